@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -5,7 +7,8 @@ import tensorflow as tf
 from tests.small_graphs import plain_graph, typed_graph
 from tf_coalign import GCN, HANE, InputError
 from tf_coalign.graph.sampler import sample_entries
-from tf_coalign.graph.tensor import assemble
+from tf_coalign.graph.view import GraphView
+from tf_coalign.models.noise import Noise
 
 
 def test_entries_are_distinct_and_equally_likely():
@@ -16,17 +19,33 @@ def test_entries_are_distinct_and_equally_likely():
     np.testing.assert_allclose(shares, [1] * 3 + [5 / 23] * 23, atol=0.03)
 
 
-@pytest.mark.parametrize("cls", [GCN, HANE])
-def test_a_batch_with_every_neighbour_gives_the_whole_graphs_answers(cls):
+@pytest.mark.parametrize(("cls", "options"), [(GCN, {}), (HANE, {}), (HANE, {"depth": 1})])
+def test_a_batch_with_every_neighbour_gives_the_whole_graphs_answers(cls, options):
     graph = typed_graph(120)
-    model = cls(graph.spec, hidden=4, seed=0)
+    model = cls(graph.spec, hidden=4, seed=0, **options)
     batches = graph.batches(7, fanout=(99, 99), content=False)
     batches.lengths = {key: 2 * length for key, length in batches.lengths.items()}
     whole = model(graph.tensor("train", content=False)).numpy()
     for step in range(3):
-        found = model(assemble(graph.spec, *tf.nest.map_structure(tf.constant, batches.arrays(step)))).numpy()
+        found = model(batches.tensor(step)).numpy()
         chosen = np.sort(batches._order(0)[step :: batches.steps_per_epoch])
         np.testing.assert_allclose(found[: len(chosen)], whole[chosen], atol=1e-5)
+
+
+@pytest.mark.parametrize("depth", [1, 2, 3])
+def test_leaving_out_the_far_nodes_changes_no_gradient(depth):
+    graph = typed_graph(120)
+    model = HANE(graph.spec, hidden=4, depth=depth, seed=0)
+    view = GraphView.of(graph.batches(7, fanout=(3, 2), content=False).tensor(1), graph.spec)
+    assert view.narrowed(0).count < view.narrowed(1).count < view.count
+
+    def gradients(view):
+        with tf.GradientTape() as tape:
+            loss = model.classification_loss(view, model.forward(view, Noise()).logits)
+        return tape.gradient(loss, [weight.value for weight in model.weights if weight.trainable])
+
+    for found, expected in zip(gradients(view), gradients(replace(view, rings=())), strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-6)
 
 
 def seeds_of(batch, graph):

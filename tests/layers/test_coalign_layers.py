@@ -7,7 +7,7 @@ from sklearn.preprocessing import normalize
 
 from tests import reference as ref
 from tests.small_graphs import plain_graph, typed_graph
-from tf_coalign import layers
+from tf_coalign import layers, read_graph
 from tf_coalign.graph.view import GraphView
 from tf_coalign.layers.mixer import label_votes
 
@@ -24,6 +24,27 @@ def test_affinity_is_equation_3_with_its_sign_put_right():
     scores = -np.abs(p[:, None] - p[None]) @ np.logaddexp(0, layer.scale.numpy()[:, 0])
     expected = softmax(np.where(ref.dense(graph.content_neighbours["node"]) > 0, scores, -np.inf), axis=1)
     np.testing.assert_allclose(layer(graph.tensor())(tf.eye(40), "x"), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("density", [0.1, 0.6])
+def test_length_is_the_centred_log_count_of_features(density):
+    rows = np.random.default_rng(0).random((40, 100)) < density
+    rows[0] = False
+    graph = read_graph(sp.csr_array(rows.astype(np.float32)), [[0, 1]], label=np.arange(40) % 2)
+    layer = layers.ContentLength(graph.spec, units=2)
+    layer.set_weights([np.array([[1.0, -3.0]])])
+    logs = np.log1p(np.count_nonzero(ref.dense(graph.features["node"]), axis=1))
+    expected = np.outer(np.clip(logs - logs.mean(), -2, 2), [1, -3])
+    np.testing.assert_allclose(layer(graph.tensor()), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("units", [2, 9])
+def test_a_convolution_is_the_same_product_in_either_order(units):
+    graph, states = plain_graph(), np.random.default_rng(0).normal(size=(40, 4)).astype(np.float32)
+    layer = layers.GraphConvolution(graph.spec, units=units, input_width=4)
+    layer.bias.assign(np.arange(units))
+    expected = ref.normalised(ref.adjacency(graph.tables)) @ states @ layer.kernel.numpy() + np.arange(units)
+    np.testing.assert_allclose(layer(graph.tensor(), states), expected, atol=1e-5)
 
 
 def test_trust_falls_with_disagreement_and_with_unlike_content():

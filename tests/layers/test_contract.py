@@ -19,6 +19,7 @@ CASES = {
         lambda layer, graph, x: layer(graph, {"x": WIDTH})(x, "x"),
     ),
     "ContentAffinity": ({"units": 3}, lambda layer, graph, x: layer(graph)(x, "x")),
+    "ContentLength": ({"units": 3}, lambda layer, graph, x: layer(graph)),
     "NeighbourAttention": ({}, lambda layer, graph, x: layer(graph, x)),
     "EdgeTrust": ({}, lambda layer, graph, x: layer(graph, tf.nn.softmax(x), tau=1.0, rho=1.0)),
     "RelationMixer": ({"units": 3, "input_width": WIDTH}, lambda layer, graph, x: layer(graph, x)),

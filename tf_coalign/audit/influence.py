@@ -45,8 +45,9 @@ def _neighbourhood(run: Run, node_type: str, row: int) -> tuple[GraphView, dict[
         rows = {name: np.arange(size) for name, size in whole.sizes.items()}
         return GraphView.of(graph.tensor(content=content), graph.spec), rows
     piece = Sampler(whole).sample({node_type: np.array([row])}, FANOUT, np.random.default_rng(0))
-    arrays = pack(piece, needed_lengths(piece)), pack_readout(graph.readout("train").take(np.arange(0)), 1)
-    tensor = assemble(graph.spec, *tf.nest.map_structure(tf.constant, arrays))
+    piece = replace(piece, rings=())  # the gradient is wanted for the edge sets themselves
+    nobody = pack_readout(graph.readout("train").take(np.arange(0)), 1)
+    tensor = assemble(graph.spec, pack(piece, needed_lengths(piece)), nobody)
     padded = {name: rows if len(rows) else np.zeros(1, int) for name, rows in piece.rows.items()}
     return GraphView.of(tensor, graph.spec), padded
 

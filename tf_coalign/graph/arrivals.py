@@ -49,6 +49,7 @@ class Arrivals:
         edges = {way: given.get(way.name, empty) for way in self.spec.edge_sets}
         return GraphView(
             spec=self.spec,
+            sizes={self.type: count},
             features={self.type: features},
             edge_sets=tuple(self._flat(way, links) for way, links in edges.items()),
             known=tf.zeros([count, len(self.spec.classes)]),

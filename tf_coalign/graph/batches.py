@@ -1,7 +1,7 @@
 """Sampled training batches as a `tf.data` pipeline of GraphTensors, all of one shape."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -14,7 +14,7 @@ from tf_coalign.graph.bundles import FEATURE_BUNDLE
 from tf_coalign.graph.piece import Piece, Readout
 from tf_coalign.graph.sampler import Sampler
 from tf_coalign.graph.spec import GraphSpec
-from tf_coalign.graph.tensor import FEATURES, assemble, needed_lengths, pack, pack_readout
+from tf_coalign.graph.tensor import FEATURES, RING, assemble, needed_lengths, pack, pack_readout
 
 FANOUT = (25, 10)
 TRIAL_BATCHES = 8
@@ -56,7 +56,8 @@ class Batches:
         trials = [needed_lengths(self._draw(step, self.fanout)[0]) for step in range(TRIAL_BATCHES)]
         self.lengths = {key: _with_room([trial[key] for trial in trials]) for key in trials[0]}
         for name in spec.labelled:
-            self.lengths["nodes", name] = max(self.lengths["nodes", name], self.batch_size + unlabelled)
+            for nodes in [name, *(RING.format(hops, name) for hops in range(len(fanout)))]:
+                self.lengths["nodes", nodes] = max(self.lengths["nodes", nodes], self.batch_size + unlabelled)
         for key, least in self._seeds_alone(whole).items():
             self.lengths[key] = max(self.lengths[key], _with_room([least]))
 
@@ -74,7 +75,7 @@ class Batches:
 
     def tensor(self, step: int) -> Any:
         """One batch."""
-        return assemble(self.spec, *tf.nest.map_structure(tf.constant, self.arrays(step)))
+        return assemble(self.spec, *self.arrays(step))
 
     def dataset(self) -> tf.data.Dataset:
         """One epoch. Each pass over the dataset is the next epoch."""
@@ -91,14 +92,18 @@ class Batches:
         return self._pipeline(lambda: itertools.count(start, stride))
 
     def _pipeline(self, steps: Callable[[], Iterable[int]]) -> tf.data.Dataset:
-        def generate() -> Iterator[Any]:
-            return map(self.arrays, steps())
+        example = self.arrays(0)
+        parts = tf.nest.flatten(example)
 
-        signature = tf.nest.map_structure(
-            lambda array: tf.TensorSpec(array.shape, array.dtype), self.arrays(0)
-        )
-        batches = tf.data.Dataset.from_generator(generate, output_signature=signature)
-        return batches.map(lambda packed, readout: assemble(self.spec, packed, readout)).prefetch(2)
+        def batch(step: tf.Tensor) -> Any:
+            drawn = tf.numpy_function(
+                lambda step: tf.nest.flatten(self.arrays(int(step))), [step], [part.dtype for part in parts]
+            )
+            shaped = [tf.ensure_shape(tensor, part.shape) for tensor, part in zip(drawn, parts, strict=True)]
+            return assemble(self.spec, *tf.nest.pack_sequence_as(example, shaped))
+
+        numbers = tf.data.Dataset.from_generator(steps, output_signature=tf.TensorSpec((), tf.int64))
+        return as_written(numbers.map(batch).prefetch(2))
 
     def _draw(self, step: int, fanout: Sequence[int]) -> tuple[Piece, Readout, NDArray[Any]]:
         """A sampled piece, its readout by row within each type, and the readout nodes' type numbers."""
@@ -124,6 +129,14 @@ class Batches:
                 padded_rows = max(len(counts), min(counts.sum(), self.spec.widths[name]))
                 lengths["edges", FEATURES + name] = int(counts.sum() + FEATURE_BUNDLE * (padded_rows + 1))
         return lengths
+
+
+def as_written(dataset: tf.data.Dataset) -> tf.data.Dataset:
+    """Keeps `tf.data` from rewriting a pipeline at each epoch, which costs more than it gains."""
+    options = tf.data.Options()
+    options.experimental_optimization.apply_default_optimizations = False
+    options.autotune.enabled = False
+    return dataset.with_options(options)
 
 
 def _with_room(lengths: list[int]) -> int:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from tf_coalign.arrays import row_blocks
 from tf_coalign.data.tables import Labels, Relation, Tables
 from tf_coalign.features import NodeEncoder
 from tf_coalign.graph.piece import Edges, Matrix
@@ -55,6 +56,11 @@ def label_fields(labels: Labels) -> dict[str, Any]:
     }
 
 
+def _log_length(rows: Matrix) -> float:
+    blocks = [rows] if sp.issparse(rows) else row_blocks(rows)
+    return float(np.log1p(np.concatenate([(block != 0).sum(axis=1) for block in blocks])).mean())
+
+
 def build_spec(tables: Tables, encoders: Mapping[str, NodeEncoder], unit: Mapping[str, Matrix]) -> GraphSpec:
     """Takes the spec from a graph. `unit` holds the unit-length rows of every type with features."""
 
@@ -74,6 +80,7 @@ def build_spec(tables: Tables, encoders: Mapping[str, NodeEncoder], unit: Mappin
         multi_label=labels.multi_label,
         labelled=labels.types,
         similarity_knots={name: similarity_knots(rows) for name, rows in unit.items()},
+        log_lengths={name: _log_length(rows) for name, rows in unit.items()},
         vocabulary=zlib.crc32(json.dumps([encoders[name].names for name in tables.nodes]).encode()),
         node_count=tables.node_count,
         **label_fields(labels),

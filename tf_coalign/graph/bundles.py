@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 EDGE_BUNDLE = 4
 FEATURE_BUNDLE = 8
+RING_BUNDLE = 2  # most sampled sources have one edge
 
 Arrays = dict[str, NDArray[Any]]
 

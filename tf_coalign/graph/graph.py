@@ -17,7 +17,7 @@ from tf_coalign.data.tables import SPLITS, Labels, Tables
 from tf_coalign.errors import InputError
 from tf_coalign.features import NodeEncoder, fit_encoders
 from tf_coalign.graph._tfgnn import tfgnn
-from tf_coalign.graph.batches import FANOUT, Batches
+from tf_coalign.graph.batches import FANOUT, Batches, as_written
 from tf_coalign.graph.building import build_edges, build_spec, fastest_form, label_fields
 from tf_coalign.graph.matrices import MappedFeatures
 from tf_coalign.graph.neighbours import nearest_neighbours
@@ -137,10 +137,7 @@ class Graph:
                 batch_size, fanout=fanout, unlabelled=unlabelled, content=content, seed=seed
             )
             return batches.dataset()
-        options = tf.data.Options()  # rewriting a one-element pipeline costs more than a training step
-        options.experimental_optimization.apply_default_optimizations = False
-        options.autotune.enabled = False
-        return tf.data.Dataset.from_tensors(self.tensor(split, content=content)).with_options(options)
+        return as_written(tf.data.Dataset.from_tensors(self.tensor(split, content=content)))
 
     def batches(self, batch_size: int, *, content: bool = True, **options: Any) -> Batches:
         """Sampled training batches, which can be drawn from any step onward."""
@@ -192,8 +189,7 @@ class Graph:
 
     def _assemble(self, packed: Any, split: str) -> tfgnn.GraphTensor:
         readout = self.readout(split)
-        arrays = tf.nest.map_structure(tf.constant, pack_readout(readout, len(readout.node)))
-        return assemble(self.spec, packed, arrays)
+        return assemble(self.spec, packed, pack_readout(readout, len(readout.node)))
 
     def _labels(self, nodes: NDArray[Any], shown: NDArray[Any]) -> sp.csr_array:
         matrix = sp.csr_array(self.tables.labels.matrix[nodes].multiply(shown[:, None]))

@@ -52,6 +52,7 @@ class Piece:
         content: Each node's nearest neighbours by content, by type. None when the model reads none.
         omitted: The total weight of the edges into each node that sampling left out.
         rows: For a sampled piece, each node's row within its type in the whole graph.
+        rings: For a sampled piece, how many nodes of each type are at most 0, 1, ... hops from a seed.
     """
 
     features: dict[str, Matrix]
@@ -60,6 +61,7 @@ class Piece:
     content: dict[str, Edges] | None = None
     omitted: dict[str, NDArray[Any]] = field(default_factory=dict)
     rows: dict[str, NDArray[Any]] = field(default_factory=dict)
+    rings: tuple[dict[str, int], ...] = ()
 
     @property
     def sizes(self) -> dict[str, int]:

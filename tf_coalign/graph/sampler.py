@@ -12,6 +12,8 @@ from tf_coalign.graph.piece import Edges, Piece
 Index = NDArray[Any]
 Key = tuple[bool, str]  # whether an edge set is a content one, and its name
 
+CONTENT_HOPS = 2  # further hops follow the given edges alone
+
 
 def sample_entries(indptr: Index, nodes: Index, fanout: int, rng: np.random.Generator) -> tuple[Index, Index]:
     """At most `fanout` different entries of each node's row, and how many each node got.
@@ -49,19 +51,21 @@ class Sampler:
         """The seeds of each type, which must be unique, come first in it, in the order given."""
         sizes = self.whole.sizes
         nodes = {name: seeds.get(name, np.zeros(0, np.int64)) for name in sizes}
-        expanded = dict.fromkeys(sizes, 0)
+        expanded, rings = dict.fromkeys(sizes, 0), []
         drawn: dict[Key, list[tuple[Index, Index]]] = {key: [] for key in self.edges}
-        for count in fanout:
+        for hop, count in enumerate(fanout):
             reached = {name: [np.zeros(0, np.int64)] for name in sizes}
             for key, edges in self.edges.items():
                 frontier = nodes[edges.target_type][expanded[edges.target_type] :]
-                drawn[key].append(sample_entries(edges.matrix.indptr, frontier, count, rng))
+                wanted = 0 if key[0] and hop >= CONTENT_HOPS else count
+                drawn[key].append(sample_entries(edges.matrix.indptr, frontier, wanted, rng))
                 reached[edges.source_type].append(edges.matrix.indices[drawn[key][-1][0]])
             for name, found in reached.items():
                 fresh = np.zeros(sizes[name], bool)
                 fresh[np.concatenate(found)] = True
                 fresh[nodes[name]] = False
                 expanded[name], nodes[name] = len(nodes[name]), np.r_[nodes[name], np.flatnonzero(fresh)]
+            rings.append(dict(expanded))
         local = {name: np.empty(size, np.int32) for name, size in sizes.items()}
         for name, kept in nodes.items():
             local[name][kept] = np.arange(len(kept))
@@ -77,6 +81,7 @@ class Sampler:
                 for name, kept in nodes.items()
             },
             rows=nodes,
+            rings=tuple(rings),
         )
 
 

@@ -48,6 +48,7 @@ class GraphSpec:
         vocabulary: A checksum of the features' names.
         node_count, train_count: The size of the graph that this was taken from. Defaults depend on them.
         class_shares: Each class's share of that graph's validation labels.
+        log_lengths: For each type with features, the mean of `log(1 + a node's non-zero features)`.
         weightings: For each type, `[2, width]` factors that turn its features into plain counts and into
             TF-IDF. They are not in the config: a model that uses them keeps them among its weights.
     """
@@ -62,6 +63,7 @@ class GraphSpec:
     node_count: int
     train_count: int
     class_shares: list[float]
+    log_lengths: dict[str, float] = field(default_factory=dict)
     weightings: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
     @property

@@ -6,10 +6,12 @@ Node sets and edge sets carry the user's names. Edge sets are bundled (see `bund
 |---|---|
 | `_features/<type>` | Sparse features, as weighted edges from a node set of features, in both layouts |
 | `_content/<type>` | Edges from each node's nearest neighbours by content |
+| `_ring<hops>/<set>` | In a sampled batch, the nodes that near to a seed, and the edges into them |
 | `_readout` | The nodes to score, with their labels |
 """
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -18,12 +20,20 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 from tf_coalign.graph._tfgnn import tfgnn
-from tf_coalign.graph.bundles import EDGE_BUNDLE, FEATURE_BUNDLE, Arrays, bundle_edges, bundled_length
+from tf_coalign.graph.bundles import (
+    EDGE_BUNDLE,
+    FEATURE_BUNDLE,
+    RING_BUNDLE,
+    Arrays,
+    bundle_edges,
+    bundled_length,
+)
 from tf_coalign.graph.links import rows
 from tf_coalign.graph.piece import Edges, Piece, Readout, entry_rows
 from tf_coalign.graph.spec import GraphSpec
 
 FEATURES, CONTENT, READOUT = "_features/", "_content/", "_readout"
+RING = "_ring{}/{}"
 
 Packed = dict[str, dict[str, Arrays]]  # "nodes" or "edges", then set, then feature
 Lengths = dict[tuple[str, str], int]  # by ("nodes" or "edges", set)
@@ -35,13 +45,22 @@ def _edge_matrices(piece: Piece) -> dict[str, tuple[sp.csr_array, int]]:
         **{name: (edges.matrix, EDGE_BUNDLE) for name, edges in piece.edges.items()},
         **{CONTENT + name: (edges.matrix, EDGE_BUNDLE) for name, edges in (piece.content or {}).items()},
         **{FEATURES + name: (matrix, FEATURE_BUNDLE) for name, matrix in sparse.items()},
+        **{
+            RING.format(hops, name): (edges.matrix[: ring[edges.target_type]], RING_BUNDLE)
+            for hops, ring in enumerate(piece.rings)
+            for name, edges in piece.edges.items()
+        },
     }
+
+
+def _ring_sizes(piece: Piece) -> dict[str, int]:
+    return {RING.format(hops, name): ring[name] for hops, ring in enumerate(piece.rings) for name in ring}
 
 
 def needed_lengths(piece: Piece) -> Lengths:
     """The least length of each set."""
     return {
-        **{("nodes", name): max(size, 1) for name, size in piece.sizes.items()},
+        **{("nodes", name): max(size, 1) for name, size in (piece.sizes | _ring_sizes(piece)).items()},
         **{("edges", name): bundled_length(*bundled) for name, bundled in _edge_matrices(piece).items()},
     }
 
@@ -75,6 +94,8 @@ def pack(piece: Piece, lengths: Lengths, *, transposed: bool = True) -> Packed:
         }
         if not sp.issparse(piece.features[name]):
             nodes[name]["features"] = _padded(piece.features[name], length)
+    for name, size in _ring_sizes(piece).items():
+        nodes[name] = {"present": _padded(np.ones(size, np.float32), lengths["nodes", name])}
     extras = {
         name: {"rank": edges.rank, "returning": _returning(edges, piece)}
         for name, edges in piece.edges.items()
@@ -100,8 +121,13 @@ def pack_readout(readout: Readout, length: int) -> Arrays:
     }
 
 
+def ring_count(spec: GraphSpec, node_sets: Container[str]) -> int:
+    return next(hops for hops in count() if RING.format(hops, spec.labelled[0]) not in node_sets)
+
+
 def assemble(spec: GraphSpec, packed: Mapping[str, Any], readout: Mapping[str, Any]) -> tfgnn.GraphTensor:
-    """The GraphTensor of packed arrays, which must be tensors by now. Its shapes are static if theirs are."""
+    """The GraphTensor of packed arrays or tensors. Its shapes are static if theirs are."""
+    packed, readout = tf.nest.map_structure(tf.convert_to_tensor, (packed, readout))
 
     def node_set(features: Mapping[str, tf.Tensor], size: Any) -> tfgnn.NodeSet:
         return tfgnn.NodeSet.from_fields(features=features, sizes=tf.reshape(size, [1]))
@@ -109,6 +135,9 @@ def assemble(spec: GraphSpec, packed: Mapping[str, Any], readout: Mapping[str, A
     node_sets = {name: node_set(nodes, rows(nodes["present"])) for name, nodes in packed["nodes"].items()}
     node_sets[READOUT] = node_set(readout, rows(readout["node"]))
     ends = {edge_set.name: (edge_set.source_type, edge_set.target_type) for edge_set in spec.edge_sets}
+    for hops in range(ring_count(spec, node_sets)):
+        for way in spec.edge_sets:
+            ends[RING.format(hops, way.name)] = way.source_type, RING.format(hops, way.target_type)
     for name, width in spec.widths.items():
         ends[CONTENT + name], ends[FEATURES + name] = (name, name), (FEATURES + name, name)
         if FEATURES + name in packed["edges"]:

@@ -13,11 +13,12 @@ import tensorflow as tf
 
 from tf_coalign.errors import InputError
 from tf_coalign.graph._tfgnn import tfgnn
-from tf_coalign.graph.bundles import EDGE_BUNDLE, FEATURE_BUNDLE
+from tf_coalign.graph.bundles import EDGE_BUNDLE, FEATURE_BUNDLE, RING_BUNDLE
 from tf_coalign.graph.links import Links, Size, rows
 from tf_coalign.graph.matrices import DenseFeatures, Features, SparseFeatures
+from tf_coalign.graph.rings import Ring, Sizes, resized, split
 from tf_coalign.graph.spec import GraphSpec
-from tf_coalign.graph.tensor import CONTENT, FEATURES, READOUT
+from tf_coalign.graph.tensor import CONTENT, FEATURES, READOUT, RING, ring_count
 
 
 def multi_hot(numbers: tf.Tensor, classes: int) -> tf.Tensor:
@@ -30,7 +31,7 @@ class GraphView:
     """The nodes to compute, and the edges into them.
 
     Attributes:
-        features: By node type, in flat order.
+        sizes, features: By node type, in flat order.
         edge_sets: In the order of `spec.edge_sets`, by flat index.
         content: Edges of weight one from each node's nearest neighbours by content.
         rank, returning: For each edge set, the edge features of those names (see `piece` and `tensor`).
@@ -40,9 +41,12 @@ class GraphView:
         readout: The `node`, `label` and `weight` of the nodes to score.
         stored: States by name, if the edges' sources are stored nodes and not the nodes of this view.
         shared: Every state that has been shared so far, by name.
+        rings: Those of a sampled batch, from the seeds outward.
+        wider: The `sizes` of the view that this one was narrowed from.
     """
 
     spec: GraphSpec
+    sizes: Sizes
     features: dict[str, Features]
     edge_sets: tuple[Links, ...]
     known: tf.Tensor
@@ -54,6 +58,8 @@ class GraphView:
     returning: tuple[tf.Tensor, ...] = ()
     stored: dict[str, Any] | None = None
     shared: dict[str, tf.Tensor] = field(default_factory=dict)
+    rings: tuple[Ring, ...] = ()
+    wider: Sizes | None = None
 
     def __post_init__(self) -> None:
         _ = self.topology  # joined here, so that it is never first made inside a loop's own graph
@@ -66,16 +72,20 @@ class GraphView:
         _check(graph, spec)
         nodes = [graph.node_sets[name] for name in spec.widths]
         sizes = {name: rows(graph.node_sets[name]["present"]) for name in spec.widths}
-        starts = {name: sum(list(sizes.values())[:i]) for i, name in enumerate(sizes)}
-        count = sum(sizes.values())
 
         def flat(name: str) -> Links:
-            links, ends = (
-                _links(graph.edge_sets[name], EDGE_BUNDLE, count, count),
-                graph.edge_sets[name].adjacency,
+            ends = graph.edge_sets[name].adjacency
+            links = _links(graph.edge_sets[name], EDGE_BUNDLE)
+            return _flat(links, ends.source_name, sizes, ends.target_name, sizes)
+
+        def ring(hops: int) -> Ring:
+            return Ring(
+                {name: rows(graph.node_sets[RING.format(hops, name)]["present"]) for name in spec.widths},
+                tuple(
+                    _links(graph.edge_sets[RING.format(hops, way.name)], RING_BUNDLE)
+                    for way in spec.edge_sets
+                ),
             )
-            source, owner = links.source + starts[ends.source_name], links.owner + starts[ends.target_name]
-            return replace(links, source=source, owner=owner)
 
         def features(name: str) -> Features:
             if FEATURES + name not in graph.edge_sets:
@@ -91,6 +101,7 @@ class GraphView:
         content = [flat(CONTENT + name) for name in spec.widths if CONTENT + name in graph.edge_sets]
         return cls(
             spec=spec,
+            sizes=sizes,
             features={name: features(name) for name in spec.widths},
             edge_sets=tuple(flat(edge_set.name) for edge_set in spec.edge_sets),
             known=tf.concat([multi_hot(part["known"], len(spec.classes)) for part in nodes], 0),
@@ -100,6 +111,7 @@ class GraphView:
             content=Links.join(content) if content else None,
             rank=tuple(edges["rank"] for edges in given if "rank" in edges.features),
             returning=tuple(edges["returning"] for edges in given if "returning" in edges.features),
+            rings=tuple(map(ring, range(ring_count(spec, graph.node_sets)))),
         )
 
     @cached_property
@@ -116,7 +128,7 @@ class GraphView:
 
     @property
     def count(self) -> Size:
-        return rows(self.present)
+        return sum(self.sizes.values())
 
     def share(self, name: str, states: tf.Tensor) -> Any:
         """What the edges' sources hold under this name. Only gather from it: it may be a very large table."""
@@ -130,10 +142,25 @@ class GraphView:
 
     def by_type(self, states: tf.Tensor) -> dict[str, tf.Tensor]:
         """Splits flat states into node types."""
-        if len(self.features) == 1:
-            return dict.fromkeys(self.features, states)
-        sizes = [features.count for features in self.features.values()]
-        return dict(zip(self.features, tf.split(states, sizes, num=len(sizes)), strict=True))
+        return split(states, self.sizes)
+
+    def narrowed(self, hops: int) -> Self:
+        """In a sampled batch, only the nodes within `hops` of a seed. Otherwise, all nodes.
+
+        Its edges come from the nodes of this view. Only its sizes and its edges are narrowed.
+        """
+        if hops >= len(self.rings):
+            return self
+        ring = self.rings[hops]
+        edge_sets = tuple(
+            _flat(links, way.source_type, self.sizes, way.target_type, ring.sizes)
+            for way, links in zip(self.spec.edge_sets, ring.edge_sets, strict=True)
+        )
+        return replace(self, sizes=ring.sizes, edge_sets=edge_sets, wider=self.sizes)
+
+    def own(self, states: tf.Tensor) -> tf.Tensor:
+        """This view's rows of states, which are those of the wider view if it was narrowed."""
+        return resized(states, self.wider or self.sizes, self.sizes)
 
     def labelled(self) -> tf.Tensor:
         """`[nodes]`, one for the real nodes of the types that get predictions."""
@@ -149,9 +176,24 @@ class GraphView:
         )
 
 
-def _links(edges: tfgnn.EdgeSet, bundle: int, targets: Size, sources: Size) -> Links:
+def _links(edges: tfgnn.EdgeSet, bundle: int, targets: Size = None, sources: Size = None) -> Links:
     owner, by_source = edges.adjacency.target[::bundle], edges.features.get("by_source")
     return Links(edges.adjacency.source, owner, edges["weight"], targets, sources, bundle, by_source)
+
+
+def _flat(links: Links, source_type: str, sources: Sizes, target_type: str, targets: Sizes) -> Links:
+    """From rows within the two types to flat indices."""
+
+    def start(name: str, sizes: Sizes) -> Size:
+        return sum(list(sizes.values())[: list(sizes).index(name)])
+
+    return replace(
+        links,
+        source=links.source + start(source_type, sources),
+        owner=links.owner + start(target_type, targets),
+        sources=sum(sources.values()),
+        targets=sum(targets.values()),
+    )
 
 
 def _check(graph: Any, spec: GraphSpec) -> None:

@@ -28,6 +28,6 @@ class NeighbourAttention(GraphLayer):
         self.attend = attend
 
     def call(self, graph: GraphView, states: tf.Tensor) -> tf.Tensor:
-        links, neighbours = graph.topology, graph.share(self.name, states)
-        scores = links.dot(states, neighbours) if self.attend else tf.zeros_like(links.weight)
-        return tf.concat([states, links.softmax(scores).pool(neighbours)], axis=1)
+        links, own, neighbours = graph.topology, graph.own(states), graph.share(self.name, states)
+        scores = links.dot(own, neighbours) if self.attend else tf.zeros_like(links.weight)
+        return tf.concat([own, links.softmax(scores).pool(neighbours)], axis=1)

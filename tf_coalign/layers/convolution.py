@@ -47,11 +47,21 @@ class GraphConvolution(GraphLayer):
     def call(
         self, graph: GraphView, states: tf.Tensor | None = None, adjacency: Propagation | None = None
     ) -> tf.Tensor:
-        return self.aggregate(self.project(graph, states), adjacency or Adjacency.symmetric(graph))
+        adjacency = adjacency or Adjacency.symmetric(graph)
+        if self.pooled_width == self.units:
+            return self.aggregate(self.project(graph, states), adjacency)
+        return self._biased(self.project(graph, adjacency(states, self.name)))
+
+    @property
+    def pooled_width(self) -> int:
+        """The width of what a call sends along the edges: `H W`, or `H` if that is narrower."""
+        return min(self.units, self.input_width or self.units)
 
     def project(self, graph: GraphView, states: tf.Tensor | None = None) -> tf.Tensor:
         return self.projection(graph) if self.input_width is None else tf.matmul(states, self.kernel)
 
     def aggregate(self, projected: tf.Tensor, adjacency: Propagation) -> tf.Tensor:
-        pooled = adjacency(projected, self.name)
-        return pooled + self.bias if self.use_bias else pooled
+        return self._biased(adjacency(projected, self.name))
+
+    def _biased(self, states: tf.Tensor) -> tf.Tensor:
+        return states + self.bias if self.use_bias else states

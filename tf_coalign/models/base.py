@@ -47,6 +47,11 @@ def half_squared_kernels(weights: Sequence[keras.Variable]) -> tf.Tensor:
     return tf.add_n([tf.nn.l2_loss(weight) for weight in weights if weight.name.startswith("kernel")])
 
 
+def _is_right(labels: tf.Tensor, probabilities: tf.Tensor) -> tf.Tensor:
+    """Keras's own accuracy takes a class that the model lacks, whose row is all zero, for the first class."""
+    return tf.gather(labels, tf.argmax(probabilities, axis=1), batch_dims=1)
+
+
 def _checked(dataset: Any, taker: str) -> Any:
     if not isinstance(dataset, tf.data.Dataset | tf.distribute.DistributedDataset):
         raise InputError(f"`{taker}` takes a `graph.dataset(split)`. Received: {type(dataset).__name__}")
@@ -121,13 +126,13 @@ class GraphModel(OverGraph, keras.Model):
             raise InputError("These models need Keras's TensorFlow backend. Set KERAS_BACKEND=tensorflow.")
         if jit_compile is None:
             jit_compile = not run_eagerly and not is_distributed(self)
-        accuracy = (
-            keras.metrics.BinaryAccuracy if self.spec.multi_label else keras.metrics.CategoricalAccuracy
-        )
+        accuracy = keras.metrics.BinaryAccuracy(name="accuracy")
+        if not self.spec.multi_label:
+            accuracy = keras.metrics.MeanMetricWrapper(_is_right, name="accuracy")
         extra = [metric for metric in metrics or () if metric not in ("accuracy", "acc")]
         super().compile(
             optimizer=optimizer or keras.optimizers.Adam(self.learning_rate),
-            weighted_metrics=[accuracy(name="accuracy"), *extra],
+            weighted_metrics=[accuracy, *extra],
             jit_compile=jit_compile,
             steps_per_execution=steps_per_execution,
             run_eagerly=run_eagerly,

@@ -10,7 +10,14 @@ from tf_coalign.errors import InputError
 from tf_coalign.graph.adjacency import Adjacency, Propagation, smoothing
 from tf_coalign.graph.spec import GraphSpec
 from tf_coalign.graph.view import GraphView
-from tf_coalign.layers import ContentAffinity, EdgeTrust, GraphConvolution, RelationMixer, TermWeighting
+from tf_coalign.layers import (
+    ContentAffinity,
+    ContentLength,
+    EdgeTrust,
+    GraphConvolution,
+    RelationMixer,
+    TermWeighting,
+)
 from tf_coalign.layers.base import serializable
 from tf_coalign.models.adversarial import AdversarialModel
 from tf_coalign.models.base import Outputs, Terms, half_squared_kernels
@@ -83,6 +90,7 @@ class CoAlign(AdversarialModel):
             RelationMixer(spec, units=hidden, input_width=hidden, **mixer) if dials.on("mixer") else None
         )
         self.affinity = ContentAffinity(spec, **affinity) if dials.on("affinity") else None
+        self.length = ContentLength(spec, units=hidden, **options("length")) if dials.on("length") else None
 
     @property
     def recipe(self) -> Recipe:
@@ -95,12 +103,13 @@ class CoAlign(AdversarialModel):
     def forward(self, graph: GraphView, noise: Noise) -> Outputs:
         dials = self.dials
         weighted, gain = self.weighting(graph, dials["idf"])
+        length = 0.0 if self.length is None else dials["length"] * self.length(graph)
 
         def project(noise: Noise) -> tf.Tensor:
             dropped = weighted.with_features(
                 lambda features: noise.drop_features(features, dials["feature_dropout"])
             )
-            return self.first.project(dropped) * (dials["scale"] * gain)
+            return dials["scale"] * (gain * self.first.project(dropped) + length)
 
         content = Adjacency.stochastic(graph, graph.content_links().averaging())
         if self.affinity is not None:
@@ -119,7 +128,7 @@ class CoAlign(AdversarialModel):
         return outputs
 
     def penalty(self) -> tf.Tensor:
-        decayed = [self.first, self.second, self.ego_head, self.mixer_head, self.mixer]
+        decayed = [self.first, self.second, self.ego_head, self.mixer_head, self.mixer, self.length]
         weights = [weight for layer in decayed if layer is not None for weight in layer.weights]
         return self.dials["decay"] * self.weight_decay * half_squared_kernels(weights)
 
@@ -167,8 +176,7 @@ class CoAlign(AdversarialModel):
 
         def branch(first: Propagation, second: Propagation) -> Outputs:
             hidden = tf.nn.relu(self.first.aggregate(dropped, first))
-            logits = self.second.aggregate(self.second.project(graph, drop(hidden)), second)
-            return Outputs(logits + own, hidden)
+            return Outputs(self.second(graph, drop(hidden), second) + own, hidden)
 
         outputs = branch(
             smoothing(adjacency, dials.hops("first_hops")), smoothing(adjacency, dials.hops("second_hops"))

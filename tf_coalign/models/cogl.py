@@ -68,7 +68,7 @@ class CoGL(AdversarialModel, TwoLayers):
         projected = self.project(graph, noise)
         outputs = self.convolve(graph, projected, Adjacency.symmetric(graph), noise)  # Eq. 6
         if noise.active and (self.alpha or self.beta):
-            widths = {layer.name: layer.units for layer in (self.first, self.second)}
+            widths = {layer.name: layer.pooled_width for layer in (self.first, self.second)}
             content = self.content_graph(graph, widths)  # Eq. 3
             outputs.content_logits = self.convolve(graph, projected, content, noise).logits  # Eq. 4
             embeddings = tf.nn.softmax(outputs.content_logits)

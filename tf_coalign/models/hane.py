@@ -4,6 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from tf_coalign.graph.rings import resized
 from tf_coalign.graph.spec import GraphSpec
 from tf_coalign.graph.view import GraphView
 from tf_coalign.layers.attention import NeighbourAttention
@@ -63,9 +64,12 @@ class HANE(GraphModel):
         self.bias = self.add_weight(shape=(len(self.spec.classes),), initializer="zeros", name="bias")
 
     def forward(self, graph: GraphView, noise: Noise) -> Outputs:
-        graph = graph.with_features(lambda features: noise.drop_features(features, self.dropout))
+        needed = graph.with_features(lambda features: noise.drop_features(features, self.dropout))
         dropped = None
-        for projection, attention in zip(self.projections, self.attentions, strict=True):
-            states = tf.nn.relu(attention(graph, projection(graph, dropped)))
+        for layer, (projection, attention) in enumerate(zip(self.projections, self.attentions, strict=True)):
+            projected = projection(needed, dropped)
+            needed = needed.narrowed(hops=self.depth - 1 - layer)
+            states = tf.nn.relu(attention(needed, projected))
             dropped = noise.drop(states, self.dropout)
-        return Outputs(tf.matmul(dropped, self.kernel) + self.bias, states)
+        logits = tf.matmul(dropped, self.kernel) + self.bias
+        return Outputs(*(resized(values, needed.sizes, graph.sizes) for values in (logits, states)))

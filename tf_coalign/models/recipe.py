@@ -28,6 +28,7 @@ class Recipe:
         balance: How far those targets are moved to the class shares of the validation nodes.
         scale: The length of a feature row. Agreement helps only an under-confident model.
         idf: 0 reads counts, 1 reads TF-IDF.
+        length: The weight of a node's number of words among its features. See `ContentLength`.
         affinity: Whether the content graph's weights are learned. See `ContentAffinity`.
         content_loss: The weight of the content branch's own classification and agreement losses.
         content_share: The content branch's share in the prediction.
@@ -63,6 +64,7 @@ class Recipe:
     node_dropout: float = 0.5
     hidden_dropout: float = 0.5
     decay: float = 1.0
+    length: float = 0.0
 
     @property
     def uses_edges(self) -> bool:
@@ -122,9 +124,12 @@ def has_many_labels(spec: GraphSpec) -> bool:
 
 def supervised(recipe: Recipe, spec: GraphSpec) -> Recipe:
     """The recipe with less of what stretches a few labels. Many labels then train it further, and sooner."""
+    if recipe is PLAIN:
+        return recipe
     mostly_unlabelled = spec.train_count < spec.node_count / 6 and not spec.multi_label
     agreement = min(recipe.agreement, float(mostly_unlabelled))
-    recipe = replace(recipe, agreement=agreement, content_loss=0, alpha=0, beta=0)
+    length = float(spec.train_count >= MANY_PER_CLASS * len(spec.classes))  # fewer labels overfit it
+    recipe = replace(recipe, agreement=agreement, content_loss=0, alpha=0, beta=0, length=length)
     if recipe.second_hops == Recipe.second_hops:
         return replace(recipe, updates=200, second_hops=fading(0.9, 4), scale=1)
     return recipe

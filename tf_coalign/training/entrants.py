@@ -65,6 +65,11 @@ class Entrant:
         before, last = (epoch["val_score"] for epoch in self.history[-2:])
         return max(self.score, last + PROMISED_EPOCHS * (last - before))
 
+    def came_within(self, gap: float) -> float:
+        """The updates after which it first came this near to its best score."""
+        least = self.score - gap
+        return next(epoch["updates"] for epoch in self.history if epoch["val_score"] >= least)
+
     def enter(self, *, optimizers: bool = True) -> None:
         """Puts the state back into the model."""
         for variable, value in zip(

@@ -10,14 +10,19 @@ from tf_coalign.errors import TrainingError
 from tf_coalign.graph.batches import FANOUT
 from tf_coalign.graph.graph import Graph
 from tf_coalign.graph.neighbours import CONTENT_NEIGHBOURS
+from tf_coalign.graph.sampler import CONTENT_HOPS
+from tf_coalign.graph.spec import GraphSpec
 from tf_coalign.models import MODELS
 from tf_coalign.models.base import STEPS_PER_EXECUTION
+from tf_coalign.models.recipe import has_many_labels
 from tf_coalign.training.settings import Settings
 
 GIB = 2**30
 WHOLE_GRAPH_WORK = {"hane": 2e6, "coalign": 5e6}  # stored values; beyond this, sampled steps get further
 DEFAULT_WORK = 2e7
 BATCHES = {"coalign": (256, (10, 3)), "cogl": (256, (10, 3))}  # these also sample content neighbours
+FAR_FANOUT = (10, 5, 3, 2)  # for recipes that spread a few labels over many hops
+FAR_NODES = 300_000  # the most that its last hop may reach, counting repeats
 DEFAULT_BATCH = (512, FANOUT)
 DENSE_DISCOUNT = 16  # dense features that cost as much as one sparse one
 LONGEST_EPOCH = 100  # updates
@@ -58,6 +63,20 @@ def memory_needed(graph: Graph, settings: Settings, *, sampled: bool) -> float:
     return 40 * values + 8.0 * large * (not sampled) + states + all_pairs
 
 
+def far_fanout(spec: GraphSpec, seeds: int) -> tuple[int, ...]:
+    """As many hops of `FAR_FANOUT` as a batch has room for, which may be none."""
+    reached = float(seeds)
+    for hop, count in enumerate(FAR_FANOUT):
+        edges = (
+            sum(min(count, way.degree) for way in spec.edge_sets if way.target_type == name)
+            for name in spec.widths
+        )
+        reached *= max(edges) + count * (hop < CONTENT_HOPS)
+        if reached > FAR_NODES:
+            return FAR_FANOUT[:hop]
+    return FAR_FANOUT
+
+
 def make_plan(graph: Graph, settings: Settings, replicas: int = 1) -> Plan:
     free = psutil.virtual_memory().available
     batch_size, fanout = BATCHES.get(settings.model, DEFAULT_BATCH)
@@ -66,7 +85,8 @@ def make_plan(graph: Graph, settings: Settings, replicas: int = 1) -> Plan:
         batch_size, sampled = settings.batch_size, settings.batch_size > 0
     else:
         large = work > WHOLE_GRAPH_WORK.get(settings.model, DEFAULT_WORK)
-        sampled = large or replicas > 1 or memory_needed(graph, settings, sampled=False) > free
+        asked = settings.fanout is not None or replicas > 1
+        sampled = asked or large or memory_needed(graph, settings, sampled=False) > free
     if (needed := memory_needed(graph, settings, sampled=sampled)) > free:
         way = (
             "Use fewer nodes or classes, --model gcn, or more memory."
@@ -78,6 +98,9 @@ def make_plan(graph: Graph, settings: Settings, replicas: int = 1) -> Plan:
         )
     if not sampled:
         return Plan(None, (), STEPS_PER_EXECUTION)
+    if settings.model == "coalign" and not has_many_labels(graph.spec):
+        seeds = batch_size + min(batch_size, graph.spec.train_count)
+        fanout = max(fanout, far_fanout(graph.spec, seeds), key=len)
     executions = round(
         min(graph.spec.train_count / (batch_size * replicas), LONGEST_EPOCH) / STEPS_PER_EXECUTION
     )

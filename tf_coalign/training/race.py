@@ -16,6 +16,8 @@ from tf_coalign.training.scores import validation_scores
 FIRST_ROUND = 100  # updates that every entrant gets
 FINALISTS = 3
 MARGIN = 0.02  # how far behind the leader's score a finalist's promise may be
+MARGIN_NODES = 1000  # with more validation nodes than this, scores are surer and the margin shrinks
+LEAST_GAIN = 0.002  # with many labels, a score that creeps up by less has stopped improving
 COLLAPSE = 0.97  # this share of nodes in one class is a collapse, unless the labels are as lopsided
 VALIDATION_VALUES = 2**20  # the most validation logits that are scored after each epoch
 
@@ -69,10 +71,12 @@ class Race:
 
     def _cut(self) -> None:
         """Only the leader and the most promising of the others go on."""
-        leader = max(self.entrants, key=lambda entrant: entrant.score)
-        others = sorted((e for e in self.entrants if e is not leader), key=lambda entrant: -entrant.promise)
+        sound = [entrant for entrant in self.entrants if entrant.status != "diverged"]
+        leader = max(sound or self.entrants, key=lambda entrant: entrant.score)
+        least = leader.score - MARGIN * min(1.0, MARGIN_NODES / len(self.validation)) ** 0.5
+        others = sorted((e for e in sound if e is not leader), key=lambda entrant: -entrant.promise)
         for place, entrant in enumerate(others, start=2):
-            if entrant.status == "running" and (place > FINALISTS or entrant.promise < leader.score - MARGIN):
+            if entrant.status == "running" and (place > FINALISTS or entrant.promise < least):
                 entrant.status, entrant.state, entrant.best = "dropped", [], []
 
     def _train(self, entrant: Entrant, until: int) -> Iterator[Entrant]:
@@ -119,5 +123,5 @@ class Race:
             {"updates": entrant.done + updates, **logs, **validation, "collapsed": collapsed}
         )
         patience = entrant.model.patience // (3 if self.quick else 1)
-        if entrant.done >= min(entrant.updates, entrant.best_epoch["updates"] + patience):
+        if entrant.done >= min(entrant.updates, entrant.came_within(LEAST_GAIN * self.quick) + patience):
             entrant.status = "finished"

@@ -159,3 +159,33 @@ def test_drop_and_unknown_options():
         read([1, 2], drop=["sell"])
     with pytest.raises(InputError, match="the kinds are 'text'"):
         read([1, 2], kinds={"cell": "words"})
+
+
+def read_wide(matrix, **others):
+    """The number of parts of each column that was read."""
+    frame = pd.DataFrame(matrix).add_prefix("f").assign(id=ROWS, topic=TOPICS, **others)
+    return {name: len(c.parts) for name, c in read_tables(frame, label="topic").nodes["node"].columns.items()}
+
+
+def test_measurements_stay_out_of_a_vector_of_flags():
+    rng = np.random.default_rng(0)
+    others = {
+        "income": rng.normal(50_000, 9000, 120),
+        "stars": rng.integers(1, 6, 120),
+        "rate": rng.random(120) / 1000,
+        "bonus": rng.normal(5000, 900, 120) * (rng.random(120) < 0.2),
+    }
+    flags = np.eye(40, dtype=int)[rng.integers(40, size=120)]
+    assert read_wide(flags, common=rng.binomial(1, 0.8, 120), **others) == {
+        **dict.fromkeys(others, 0),
+        "features": 41,
+    }
+
+
+def test_word_counts_and_embeddings_still_join():
+    rng = np.random.default_rng(0)
+    counts, embeddings = rng.poisson(8 / np.arange(1, 201), (120, 200)), rng.normal(size=(120, 768))
+    counts[0, -1] = 40
+    assert read_wide(counts) == {"features": 200}
+    assert read_wide(embeddings) == {"features": 768}
+    assert read_wide(np.c_[np.eye(120), embeddings[:, :40]]) == {"features": 120, "features_": 40}

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from tf_coalign.arrays import row_blocks
 from tf_coalign.data.dates import read_dates
 from tf_coalign.data.infer import infer_kind, is_file, is_identifier
+from tf_coalign.data.joining import vector_groups
 from tf_coalign.data.labels import SPLIT_WORDS
 from tf_coalign.data.leaks import Answers
 from tf_coalign.data.numeric import compact, read_numbers, read_vectors
@@ -17,7 +18,6 @@ from tf_coalign.data.output import unescape
 from tf_coalign.data.sheet import Sheet, listing, series
 from tf_coalign.data.tables import Column, Kind
 
-MAX_SEPARATE_NUMBERS = 32
 VECTOR_NAME = "features"
 
 
@@ -89,13 +89,13 @@ def choose_columns(
         columns[name] = column
     if empty:
         notes.append(f"{sheet.name}: empty columns left out: {listing(empty)}.")
-    numbers = [name for name, column in columns.items() if column.kind == "number" and name not in kinds]
-    if len(numbers) > MAX_SEPARATE_NUMBERS:
-        joined = compact(join_numbers([columns.pop(name).values for name in numbers]))
+    numbers = {name: c.values for name, c in columns.items() if c.kind == "number" and name not in kinds}
+    for parts in vector_groups(numbers):
+        joined = compact(join_numbers([columns.pop(name).values for name in parts]))
         name = VECTOR_NAME
         while name in columns:
             name += "_"
-        columns[name] = Column("vector", joined, tuple(numbers))
+        columns[name] = Column("vector", joined, tuple(parts))
     if sheet.matrix is not None and sheet.matrix.shape[1]:
         matrix = sheet.matrix
         columns[VECTOR_NAME] = Column("vector", compact(matrix) if isinstance(matrix, np.ndarray) else matrix)

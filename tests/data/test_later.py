@@ -115,3 +115,8 @@ def test_booleans_are_spelled_as_in_training():
     schema = Schema.of(read_tables(frame, label="y"))
     new = read_new(schema, pd.DataFrame({"id": ["e", "f"], "open": [False, True]}))
     assert list(new.nodes["node"].columns["open"].values) == ["False", "True"]
+
+
+def test_a_typed_number_has_no_decimal_mark(old):
+    new = read_new(Schema.of(old), NEW.assign(size=1.125))
+    assert new.nodes["node"].columns["size"].values.tolist() == [1.125]

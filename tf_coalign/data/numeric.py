@@ -54,7 +54,8 @@ def read_numbers(sheet: Sheet, column: str, habits: dict[str, Any], fix: str = "
     `habits["decimal"]` records the decimal mark, and settles `1,234` in later files. Until then, a file with
     semicolons has decimal commas, and `habits["assumed"]` says that nothing else showed it.
     """
-    values = plain_numbers(sheet, column) if habits.get("decimal") != "," else None
+    typed = is_number(sheet.columns[column].type)  # then it has no spelling
+    values = plain_numbers(sheet, column) if typed or habits.get("decimal") != "," else None
     if values is None:
         text = tidy_numbers(series(sheet.text(column)))
         wrong = {mark: (text != "") & ~text.str.fullmatch(spelling) for mark, spelling in SPELLINGS.items()}

@@ -132,6 +132,7 @@ def test_many_numbers_become_one_vector(matrix, sparse):
         ("cell", [topic.upper() for topic in TOPICS], "category", "gives the label away"),
         ("cell", [f"venue{row % 12}" for row in ROWS], "category", "gives the label away"),
         ("cell", [10, 20, 30], "number", "gives the label away"),
+        ("cell", list(range(100, 112)), "number", "gives the label away"),
         ("cell", ["train", "train", "val", "test"], "category", "--split-column"),
     ],
 )

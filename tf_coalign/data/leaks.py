@@ -38,7 +38,7 @@ class Answers:
     def given_away_by(self, column: Column) -> bool:
         """Whether the column copies the label, or is a category or code that settles it.
 
-        Free text and measurements may predict the label perfectly and still be honest.
+        Free text and fractional measurements may predict the label perfectly and still be honest.
         """
         if column.kind in ("text", "category"):
             copied = column.values.iloc[self.rows].str.lower().to_numpy(object) == self.names[self.codes]
@@ -50,7 +50,8 @@ class Answers:
         """Whether nodes that share a value share their label, and most nodes do share a value."""
         if column.kind == "number":
             values, distinct = pd.factorize(column.values[self.rows], use_na_sentinel=False)
-            if len(distinct) > len(self.names) + 1:
+            is_code = (np.nan_to_num(distinct) % 1 == 0).all() and len(distinct) <= len(values) / 2
+            if len(distinct) > len(self.names) + 1 and not is_code:
                 return False
         else:
             values, distinct = column.values.iloc[self.rows].factorize()

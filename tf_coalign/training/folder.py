@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -21,6 +22,9 @@ RESULTS = (
     *(CHECKPOINT, BEST, "graph", "logs", "model.keras", "predictions.csv", "history.json", "metrics.json"),
     *("report.html", "wrong_edges.csv", "missing_edges.csv", "doubted_labels.csv"),
 )
+# Other tools write a run.json too. Ours starts like this, and if it is damaged, the stored graph tells.
+MANIFEST_START = re.compile(rb'\{\s*"format": \d+,\s*"finished": \w+,\s*"inputs":')
+GRAPH_FILES = ("graph/tables/tables.json", "graph/encoders/encoders.json")
 
 
 def write_json(path: Path, content: Any) -> None:
@@ -121,10 +125,17 @@ class RunFolder:
         if not os.access(nearest, os.W_OK):
             raise InputError(f"{nearest}: cannot write to this folder. Name another for the run.")
         visible = any(not entry.name.startswith(".") for entry in self.path.glob("*"))
-        if visible and not (self.path / MANIFEST).is_file():
+        if visible and not self._holds_a_run():
             raise InputError(
                 f"{self.path}: this folder holds other files, and is not a run. Name a new folder."
             )
+
+    def _holds_a_run(self) -> bool:
+        manifest = self.path / MANIFEST
+        return manifest.is_file() and (
+            any((self.path / name).is_file() for name in GRAPH_FILES)
+            or bool(MANIFEST_START.match(manifest.read_bytes()))
+        )
 
     def _remove(self, *patterns: str) -> None:
         for entry in [entry for pattern in patterns for entry in self.path.glob(pattern)]:

@@ -196,3 +196,17 @@ def test_linqs_cora(data_folder):
     words = tables.nodes["node"].columns["features"].values
     assert (words.shape, words.nnz) == ((2708, 1433), 49216)
     assert (len(tables.relations[0].source), len(tables.labels.classes)) == (5278, 7)
+
+
+@pytest.mark.parametrize(
+    ("option", "ends"),
+    [
+        ({"source_column": "owner"}, (2, 1)),
+        ({"target_column": "owner"}, (0, 2)),
+        ({"source_column": "to"}, (1, 0)),
+    ],
+)
+def test_one_named_end_wins_over_the_usual_names(option, ends):
+    edges = pd.DataFrame({"owner": ["c"], "from": ["a"], "to": ["b"]})
+    tables = read_tables(NODES, edges, label="topic", directed=True, **option)
+    assert triples(tables.relations[0]) == [(*ends, 1)]

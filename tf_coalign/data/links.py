@@ -79,13 +79,25 @@ def open_edges(
             note = f"{sheet.name}: the first row is an edge, not a header."
             return replace(edges, sheet=replace(edges.sheet, notes=(*edges.sheet.notes, note)))
     weight = sheet.find(wanted.get("weight") or "weight")
-    first, second = named or pairs[0]
+    first, second = _prefer_wanted(sheet, wanted, named) if named else pairs[0]
     spare = [column for column in sheet.columns if column not in (first, second, weight)]
     if len(spare) > 2 and (spare[0] == sheet.find("id") or (sheet.header and spare[0] == "column1")):
         del spare[0]  # The edge's own id, or the index that pandas saves.
     if len(spare) < (first is None) + (second is None):
         raise InputError(f"{sheet.name}: edges need two columns of ids, and it has {listing(sheet.columns)}.")
     return EdgeSheet(sheet, first or spare.pop(0), second or spare.pop(0), weight)
+
+
+def _prefer_wanted(
+    sheet: Sheet, wanted: Mapping[str, Any], usual: tuple[str | None, str | None]
+) -> tuple[str | None, str | None]:
+    """An end that was asked for by name replaces its half of the `usual` pair."""
+    names = wanted.get("source"), wanted.get("target")
+    if names in END_NAMES:
+        return usual
+    first, second = (sheet.find(name) if name else None for name in names)
+    free = [column for column in usual if column not in (first, second)]
+    return first or free[0], second or free[-1]
 
 
 def read_relation(

@@ -91,7 +91,7 @@ def test_tables_built_in_code(nodes):
     schema = Schema.of(replace(read_tables(np.ones((4, 2)), [[0, 1]], label=[0, 1, 0, 1]), layout={}))
     new = read_new(schema, nodes, [[0, 3]])
     assert new.nodes["node"].columns["features"].values.tolist() == [[1, 2]]
-    assert new.edges["node:edge:node"].to_numpy().tolist() == [["0", "3", 1]]
+    assert new.edges["node:edge:node"].dropna(axis=1).to_numpy().tolist() == [["0", "3"]]
 
 
 def test_newer_tables_keep_labels_and_splits_by_id(old, write):
@@ -120,3 +120,10 @@ def test_booleans_are_spelled_as_in_training():
 def test_a_typed_number_has_no_decimal_mark(old):
     new = read_new(Schema.of(old), NEW.assign(size=1.125))
     assert new.nodes["node"].columns["size"].values.tolist() == [1.125]
+
+
+@pytest.mark.parametrize("edges", ["a,b\nalpha,gamma\n", "a,b,km\nalpha,gamma,\nbeta,delta,70\n"])
+def test_an_absent_weight_in_newer_tables_is_the_trained_median(old, write, edges):
+    newer = read_newer(old, write("newer.csv", NODES), write("newer_edges.csv", edges))
+    assert newer.relations[0].weight[0] == 2
+    assert "median" in " ".join(newer.notes)

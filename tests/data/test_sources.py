@@ -89,7 +89,7 @@ def test_edge_columns_by_option():
     options = {"label": "topic", "source_column": "citing", "target_column": "cited", "directed": True}
     assert triples(read_tables(NODES, edges, weight_column="km", **options).relations[0]) == [
         (1, 0, 3),
-        (3, 2, 1),
+        (3, 2, 3),  # an empty weight is the median
     ]
     with pytest.raises(InputError, match="no column 'miles' for --weight-column"):
         read_tables(NODES, edges, weight_column="miles", **options)

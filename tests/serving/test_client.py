@@ -87,7 +87,7 @@ def test_tables_become_the_documented_inputs(plain, arrivals):
         "title": ["orbit comet telescope", "enzyme protein", ""],
         "year": [2001, np.nan, 2020],
         "kind": ["note", "", ""],
-        "neighbours": ["", "p10", "9007199254740993=2.5|é/x=2.5|a%7Cb=2.5|x%3D2=2.5|50%257C=2.5"],
+        "neighbours": ["", "p10=1", "9007199254740993=2.5|é/x=2.5|a%7Cb=2.5|x%3D2=2.5|50%257C=2.5"],
     }
     outputs = plain.client.request("new_nodes", inputs)
     assert table["id"].tolist() == ["n0", "n1", "n5"] and table["label"].tolist() == outputs["label"].tolist()
@@ -186,3 +186,13 @@ def test_curl_survives_the_shell():
     command = shlex.split(curl("my papers", "serving_default", {"id": np.array(["O'Neil $x"], object)}))
     assert command[:3] == ["curl", "http://localhost:8501/v1/models/my%20papers:predict", "-d"]
     assert json.loads(command[3]) == {"signature_name": "serving_default", "instances": [{"id": "O'Neil $x"}]}
+
+
+def test_an_absent_weight_is_the_median(plain, arrivals):
+    (nodes, edges), median = arrivals, np.median(plain.graph.tables.relations[0].weight)
+    absent, empty, usual, one = (
+        plain.client.predict(nodes, table)["probability"]
+        for table in (edges.drop(columns="weight"), *(edges.assign(weight=w) for w in (np.nan, median, 1)))
+    )
+    np.testing.assert_allclose([absent, empty], [usual, usual], atol=1e-6)
+    assert not np.allclose(one, usual, atol=1e-4)

@@ -78,11 +78,11 @@ def test_new_nodes_get_the_same_answers_together_and_apart(plain):
     [
         ("p10|nobody|p11|none", "p10|p11", 2),
         ("|p10||", "p10", 0),
-        ("p10|p10=3|p10=2", "p10=3.0", 0),
+        ("p10|p10=9|p10=2", "p10=9.0", 0),
         ("p10=0|p11=25e-1", "p11=2.5", 0),
         ("p10=-1|p11=nan|p12=|p13=1e999|=", "", 5),
         ("p10=1e99", "p10=1e30", 0),
-        ("a%7Cb|x%3D2=2|50%257C", "50%257C|a%7Cb=1|x%3D2=2", 0),
+        ("a%7Cb|x%3D2=2|50%257C", "50%257C|a%7Cb|x%3D2=2.0", 0),
         ("a|b", "", 2),
     ],
 )
@@ -106,7 +106,7 @@ def test_new_nodes_get_the_models_own_forward_pass(plain):
     links = Links(tf.constant([10, 12]), tf.constant([0, 0]), tf.constant([1.0, 4.0]), 1)
     view = Arrivals(graph, "node", states, content=True).view(columns, {"node:edge:node": links}, 1)
     expected = model.calibration(model.forward(view, Noise()).logits)
-    np.testing.assert_allclose(ask(plain, "p10|p12=4")["probabilities"], expected, atol=1e-5)
+    np.testing.assert_allclose(ask(plain, "p10=1|p12=4")["probabilities"], expected, atol=1e-5)
 
     query = plain.graph.encoders["node"](columns)
     query = tf.sparse.to_dense(query).numpy()[0] * graph.encoders["node"].to_tfidf

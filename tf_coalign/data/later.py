@@ -8,7 +8,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from tf_coalign.data.conform import read_like
-from tf_coalign.data.links import EdgeSheet, open_edges, read_relation
+from tf_coalign.data.links import EdgeSheet, median_weight, open_edges, read_relation
 from tf_coalign.data.options import Edges, Key, Nodes, relation_sources
 from tf_coalign.data.schema import Schema
 from tf_coalign.data.sheet import listing, series
@@ -25,7 +25,8 @@ class NewNodes:
 
     Attributes:
         edges: By relation key, the columns `source` and `target`, as ids that are not checked against any
-            list, and `weight`. Like a `Relation`, it has no repeats, self-loops or zero weights.
+            list, and `weight`, which is NaN where none was given. It has no self-loops or zero weights, and
+            a pair repeats only as one edge with a weight and one without.
     """
 
     nodes: dict[str, NodeTable]
@@ -41,7 +42,7 @@ def read_new(schema: Schema, nodes: Nodes, edges: Edges = None, *, encoding: str
         for t, source in _node_sources(schema, nodes).items()
     }
     frames = {}
-    for key, edge_sheet in _edge_sheets(schema, nodes, edges, tables, encoding).items():
+    for key, edge_sheet in _edge_sheets(schema, nodes, edges, tables, encoding, notes).items():
         notes.extend(edge_sheet.sheet.notes)
         frames[":".join(key)] = _edge_frame(key, edge_sheet, schema.relations[":".join(key)], notes)
     return NewNodes(tables, frames, tuple(notes))
@@ -65,7 +66,7 @@ def read_newer(
         tables[node_type], lookups[node_type] = read_like(
             schema, node_type, sources[node_type], encoding, notes
         )
-    sheets = _edge_sheets(schema, nodes, edges, tables, encoding)
+    sheets = _edge_sheets(schema, nodes, edges, tables, encoding, notes)
     _require_all(schema.relations, [":".join(key) for key in sheets], "--edges")
     relations = []
     for relation in old.relations:
@@ -78,6 +79,7 @@ def read_newer(
                 directed=relation.directed,
                 drop_unknown=drop_unknown_edges,
                 notes=notes,
+                usual_weight=median_weight(relation.weight),
             )
         )
     return Tables(tables, tuple(relations), _carry_labels(old, tables, notes), tuple(notes), old.layout)
@@ -101,7 +103,12 @@ def _node_sources(schema: Schema, nodes: Nodes) -> dict[str, Source]:
 
 
 def _edge_sheets(
-    schema: Schema, nodes: Nodes, edges: Edges, tables: Mapping[str, NodeTable], encoding: str | None
+    schema: Schema,
+    nodes: Nodes,
+    edges: Edges,
+    tables: Mapping[str, NodeTable],
+    encoding: str | None,
+    notes: list[str],
 ) -> dict[Key, EdgeSheet]:
     if edges is None and holds_edges(nodes) and schema.relations:
         edges = nodes
@@ -123,6 +130,11 @@ def _edge_sheets(
         wanted = schema.layout.get("edges", {}).get(":".join(key), {})
         ids = [tables[node_type].ids for node_type in key[::2] if node_type in tables]
         sheets[key] = open_edges(source, key, wanted, ids, encoding=encoding, header=None)
+        if wanted.get("weight") and not sheets[key].weight:
+            notes.append(
+                f"{sheets[key].sheet.name}: no column {wanted['weight']!r}, so each edge has the median weight"
+                " of the training edges."
+            )
     return sheets
 
 
@@ -131,12 +143,13 @@ def _edge_frame(key: Key, edges: EdgeSheet, directed: bool, notes: list[str]) ->
     for column, ends in ((edges.source, source), (edges.target, target)):
         edges.sheet.refuse(column, ends.str.strip() == "", "is not an id. Every edge needs two.")
     weight = edges.weights(notes)
-    frame = pd.DataFrame({"source": source, "target": target, "weight": 1 if weight is None else weight})
+    frame = pd.DataFrame({"source": source, "target": target, "weight": np.nan if weight is None else weight})
     if key[0] == key[2] and not directed:
         source, target = source.where(source < target, target), target.where(source < target, source)
-    frame["weight"] = frame["weight"].groupby([source, target]).transform("max").astype(np.float32)
-    repeated = pd.concat([source, target], axis=1).duplicated()
-    keep = (frame["weight"] > 0) & ~repeated & ((source != target) | (key[0] != key[2]))
+    alike = [source, target, frame["weight"].isna()]  # Only the export knows what an absent weight is.
+    frame["weight"] = frame["weight"].groupby(alike).transform("max").astype(np.float32)
+    repeated = pd.concat(alike, axis=1).duplicated()
+    keep = (frame["weight"] != 0) & ~repeated & ((source != target) | (key[0] != key[2]))
     if dropped := (~keep).sum():
         notes.append(f"{edges.sheet.name}: repeats, self-loops and edges of weight 0 dropped: {dropped:,}.")
     return frame[keep].reset_index(drop=True)

@@ -43,13 +43,20 @@ class EdgeSheet:
         return unescape(cells) if self.sheet.delimiter else cells
 
     def weights(self, notes: list[str]) -> NDArray[np.float64] | None:
+        """NaN stands for an empty cell."""
         if self.weight is None:
             return None
         values = read_numbers(self.sheet, self.weight, {})
         self.sheet.refuse(self.weight, values < 0, "is negative, which an edge's weight cannot be.")
         if missing := np.isnan(values).sum():
-            notes.append(f"{self.sheet.name}: missing weights set to 1: {missing:,}.")
-        return np.nan_to_num(values, nan=1)
+            notes.append(f"{self.sheet.name}: missing weights set to the median: {missing:,}.")
+        return values
+
+
+def median_weight(weights: NDArray[Any]) -> float:
+    """What an edge without a weight weighs."""
+    given = weights[weights > 0]
+    return float(np.median(given)) if len(given) else 1.0
 
 
 def open_edges(
@@ -107,8 +114,9 @@ def read_relation(
     directed: bool,
     drop_unknown: bool,
     notes: list[str],
+    usual_weight: float | None = None,
 ) -> Relation:
-    """Checks each end against the nodes of its type."""
+    """Checks each end against the nodes of its type. An absent weight is `usual_weight`, or the median."""
     sheet = edges.sheet
     notes.extend(sheet.notes)
     ends, respelled = [], 0
@@ -124,6 +132,10 @@ def read_relation(
         ends.append(rows)
     source, target = ends
     weight = edges.weights(notes)
+    if weight is not None and (empty := np.isnan(weight)).any():
+        weight[empty] = usual_weight or median_weight(weight)
+    elif weight is None and usual_weight not in (None, 1):
+        weight = np.full(len(sheet), usual_weight)
     unknown = (source < 0) | (target < 0)
     if unknown.any():
         row, count = int(unknown.argmax()), int(unknown.sum())

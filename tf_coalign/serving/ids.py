@@ -28,8 +28,11 @@ class IdTable:
         """Each id's row within its type, or -1."""
         return tf.gather(self.order, look_up(self.keys, ids))
 
-    def links(self, lists: tf.Tensor) -> tuple[Links, tf.Tensor]:
+    def links(self, lists: tf.Tensor, usual_weight: float) -> tuple[Links, tf.Tensor]:
         """Reads one list of neighbours for each instance. A repeated neighbour keeps its highest weight.
+
+        Args:
+            usual_weight: That of an entry without one.
 
         Returns:
             The edges from the known neighbours, and how many of each instance's entries are unknown.
@@ -39,6 +42,7 @@ class IdTable:
         weighted = tf.strings.regex_full_match(entries, _WEIGHTED)
         numbers = tf.where(weighted, tf.strings.regex_replace(entries, _WEIGHTED, r"\2"), "1")
         weight = tf.cast(tf.strings.to_number(numbers, tf.float64), tf.float32)
+        weight = tf.where(weighted, weight, usual_weight)
         ids = tf.strings.regex_replace(entries, _WEIGHTED, r"\1")
         for character, escaped in reversed(ESCAPES.items()):
             ids = tf.strings.regex_replace(ids, escaped, character)

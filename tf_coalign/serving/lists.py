@@ -10,8 +10,8 @@ NUMBER = r"\d{1,9}(?:\.\d{0,17})?(?:[eE][+-]?\d{1,2})?"  # short enough that par
 
 
 def list_entries(ids: pd.Series, weights: pd.Series) -> pd.Series:
-    """Each edge as it stands in a list. A weight of 1 is left out."""
+    """Each edge as it stands in a list. A weight of NaN is left out, which asks for the typical one."""
     for character, escaped in ESCAPES.items():
         ids = ids.str.replace(character, escaped, regex=False)
-    suffixes = np.where(weights == 1, "", np.char.mod(f"{WEIGHT_SIGN}%.9g", weights.to_numpy()))
+    suffixes = np.where(weights.isna(), "", np.char.mod(f"{WEIGHT_SIGN}%.9g", weights.to_numpy()))
     return ids + pd.Series(suffixes, ids.index, dtype=ids.dtype)

@@ -96,7 +96,7 @@ class Answers:
             # Messages flow toward the new node, which is against the relation when it is the source.
             wanted = listed.relation, listed.ends == ("source",)
             way = next(way for way in self.arrivals.spec.edge_sets if (way.relation, way.reverse) == wanted)
-            given[way.name], missed = self.stored.ids[way.source_type].links(inputs[name])
+            given[way.name], missed = self.stored.ids[way.source_type].links(inputs[name], way.unit)
             unknown += missed
         columns = {column: inputs[name] for name, column in self.inputs.columns.items()}
         outputs = self.stored.model.forward(self.arrivals.view(columns, given, count), Noise())

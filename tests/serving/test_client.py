@@ -20,6 +20,7 @@ from tensorflow_serving.apis import predict_pb2, prediction_service_pb2_grpc
 import tf_coalign as coalign
 from tests.serving import tables
 from tf_coalign.serving.description import DESCRIPTION_FILE
+from tf_coalign.serving.ids import IdTable
 from tf_coalign.serving.rest import curl
 
 MISSING = "Servable not found for request"
@@ -196,3 +197,28 @@ def test_an_absent_weight_is_the_median(plain, arrivals):
     )
     np.testing.assert_allclose([absent, empty], [usual, usual], atol=1e-6)
     assert not np.allclose(one, usual, atol=1e-4)
+
+
+def test_ends_are_matched_as_in_training(plain, arrivals):
+    nodes = arrivals[0].assign(id=["n0", "n1", "55"])
+    clean, messy = (
+        plain.client.predict(nodes, edges)
+        for edges in (
+            [["n0", "p10"], ["p11", "n1"], ["55", "7"]],
+            [["n0 ", " p10"], ["p11\xa0", " n1"], ["55.0", "7.0"]],
+        )
+    )
+    pd.testing.assert_frame_equal(messy, clean)
+
+
+def test_an_end_that_is_a_known_id_is_not_respelled(plain, arrivals):
+    nodes = arrivals[0][:1]
+    alike, other = (plain.client.predict(nodes.assign(id=new), [[new, "p10"]]) for new in ("p10 ", "n0"))
+    assert alike["probability"].tolist() == other["probability"].tolist()
+
+
+def test_known_ids_with_outer_spaces_are_found_as_ends():
+    table = IdTable(pd.Index(["a ", "b", " b", "7 "]))
+    links, unknown = table.links(tf.constant(["a| b|7.0|b "]), 1.0)
+    assert (links.source.numpy().tolist(), unknown.numpy().tolist()) == ([0, 2, 3], [1])
+    assert table.rows(tf.constant(["a", "a "])).numpy().tolist() == [-1, 0]

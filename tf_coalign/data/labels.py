@@ -14,7 +14,7 @@ from tf_coalign.data.dates import read_dates
 from tf_coalign.data.infer import infer_kind
 from tf_coalign.data.numeric import is_missing, read_numbers
 from tf_coalign.data.output import unescape
-from tf_coalign.data.sheet import LIST_SEPARATOR, Sheet, listing, series
+from tf_coalign.data.sheet import LIST_SEPARATOR, WHOLE_FLOAT, Sheet, listing, series
 from tf_coalign.data.splits import TEST, TRAIN, VAL, build_labels, stratified_split, time_split
 from tf_coalign.data.tables import Labels
 from tf_coalign.errors import InputError
@@ -92,7 +92,7 @@ def _shift(cells: pd.Series, start: int) -> pd.Series:
 def _tidy(text: pd.Series) -> pd.Series:
     """Removes differences that nobody meant: outer spaces, composed accents and the ".0" of a float."""
     codes, distinct = text.factorize()
-    names = distinct.str.normalize("NFC").str.strip().str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
+    names = distinct.str.normalize("NFC").str.strip().str.replace(WHOLE_FLOAT, r"\1", regex=True)
     return pd.Series(names.take(codes), text.index, dtype="str")
 
 

@@ -1,14 +1,16 @@
 """Tables that arrive after training: a few new nodes, or a newer copy of the whole graph."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+from numpy.typing import NDArray
 
 from tf_coalign.data.conform import read_like
-from tf_coalign.data.links import EdgeSheet, median_weight, open_edges, read_relation
+from tf_coalign.data.links import RESPELLED, EdgeSheet, median_weight, open_edges, read_relation
+from tf_coalign.data.lookup import Lookup
 from tf_coalign.data.options import Edges, Key, Nodes, relation_sources
 from tf_coalign.data.schema import Schema
 from tf_coalign.data.sheet import listing, series
@@ -17,6 +19,8 @@ from tf_coalign.data.tables import Labels, NodeTable, Tables
 from tf_coalign.errors import InputError
 
 __all__ = ["NewNodes", "Schema", "read_new", "read_newer"]
+
+Knows = Callable[[str, Collection[str]], NDArray[np.bool_]]
 
 
 @dataclass(frozen=True)
@@ -34,17 +38,32 @@ class NewNodes:
     notes: tuple[str, ...] = ()
 
 
-def read_new(schema: Schema, nodes: Nodes, edges: Edges = None, *, encoding: str | None = None) -> NewNodes:
-    """Reads new nodes and their edges. A lone table is of the labelled type, or of its only relation."""
+def read_new(
+    schema: Schema,
+    nodes: Nodes,
+    edges: Edges = None,
+    *,
+    encoding: str | None = None,
+    knows: Knows = lambda node_type, ids: np.zeros(len(ids), bool),
+) -> NewNodes:
+    """Reads new nodes and their edges. A lone table is of the labelled type, or of its only relation.
+
+    Args:
+        knows: Says which of some ids of a type the model has already.
+    """
     notes: list[str] = []
-    tables = {
-        t: read_like(schema, t, source, encoding, notes)[0]
-        for t, source in _node_sources(schema, nodes).items()
-    }
+    sources, tables, lookups = _node_sources(schema, nodes), {}, {}
+    for node_type, source in sources.items():
+        tables[node_type], lookups[node_type] = read_like(schema, node_type, source, encoding, notes)
     frames = {}
     for key, edge_sheet in _edge_sheets(schema, nodes, edges, tables, encoding, notes).items():
         notes.extend(edge_sheet.sheet.notes)
-        frames[":".join(key)] = _edge_frame(key, edge_sheet, schema.relations[":".join(key)], notes)
+        first, second = (
+            _ends(edge_sheet, column, t, lookups.get(t), knows, notes)
+            for column, t in ((edge_sheet.source, key[0]), (edge_sheet.target, key[2]))
+        )
+        directed = schema.relations[":".join(key)]
+        frames[":".join(key)] = _edge_frame(key, edge_sheet, first, second, directed, notes)
     return NewNodes(tables, frames, tuple(notes))
 
 
@@ -138,10 +157,26 @@ def _edge_sheets(
     return sheets
 
 
-def _edge_frame(key: Key, edges: EdgeSheet, directed: bool, notes: list[str]) -> pd.DataFrame:
-    source, target = series(edges.ends(edges.source)), series(edges.ends(edges.target))
-    for column, ends in ((edges.source, source), (edges.target, target)):
-        edges.sheet.refuse(column, ends.str.strip() == "", "is not an id. Every edge needs two.")
+def _ends(
+    edges: EdgeSheet, column: str, node_type: str, new: Lookup | None, knows: Knows, notes: list[str]
+) -> pd.Series:
+    """One column of ends, matched to the `new` ids as in training. The export matches those that it knows."""
+    cells = edges.ends(column)
+    ends = series(cells)
+    edges.sheet.refuse(column, ends.str.strip() == "", "is not an id. Every edge needs two.")
+    if new is not None and len(ends):
+        rows = new.rows_of_respelled(cells)
+        found = np.flatnonzero((rows >= 0) & ~ends.isin(new.ids))
+        found = found[~knows(node_type, ends.iloc[found])]
+        if len(found):
+            ends.iloc[found] = new.ids[rows[found]]
+            notes.append(f"{edges.sheet.name}: {RESPELLED}: {len(found):,}.")
+    return ends
+
+
+def _edge_frame(
+    key: Key, edges: EdgeSheet, source: pd.Series, target: pd.Series, directed: bool, notes: list[str]
+) -> pd.DataFrame:
     weight = edges.weights(notes)
     frame = pd.DataFrame({"source": source, "target": target, "weight": np.nan if weight is None else weight})
     if key[0] == key[2] and not directed:

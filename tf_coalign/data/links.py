@@ -18,6 +18,7 @@ from tf_coalign.data.tables import Relation
 from tf_coalign.errors import InputError
 
 END_NAMES = (("source", "target"), ("from", "to"), ("src", "dst"), ("start_id", "end_id"))
+RESPELLED = "ends matched to ids after removing spaces or a final '.0'"
 
 
 @dataclass(frozen=True)
@@ -154,9 +155,7 @@ def read_relation(
             None if weight is None else weight[~unknown],
         )
     if respelled:
-        notes.append(
-            f"{sheet.name}: ends matched to ids after removing spaces or a final '.0': {respelled:,}."
-        )
+        notes.append(f"{sheet.name}: {RESPELLED}: {respelled:,}.")
     if unused := [name for name in sheet.columns if name not in (edges.source, edges.target, edges.weight)]:
         notes.append(f"{sheet.name}: edge columns not used: {listing(unused, 6)}.")
     return build_relation(*key, source, target, weight, directed=directed, notes=notes)

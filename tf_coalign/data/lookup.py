@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tf_coalign.data.output import is_formula
-from tf_coalign.data.sheet import Cells, series
+from tf_coalign.data.sheet import WHOLE_FLOAT, Cells, series
 
 # Integer ids index a plain array if it needs at most this many slots for each node.
 SPARE_SLOTS = 16
@@ -47,7 +47,7 @@ class Lookup:
         ids = series(self._cells).str.strip().drop_duplicates(keep=False)
         text = series(cells).str.strip()
         found = pd.Index(ids).get_indexer(text)
-        whole = text.str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
+        whole = text.str.replace(WHOLE_FLOAT, r"\1", regex=True)
         found = np.where(found < 0, pd.Index(ids).get_indexer(whole), found)
         return np.append(ids.index, -1)[found].astype(np.int32)
 

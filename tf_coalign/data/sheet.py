@@ -19,6 +19,7 @@ from tf_coalign.errors import InputError
 MAX_CELL_BYTES = 1_000_000
 MAX_COLUMNS = 20_000
 LIST_SEPARATOR = "|"
+WHOLE_FLOAT = r"^(-?\d+)\.0+$"  # how a whole number is saved once its column has a gap
 # Neptune and Neo4j exports write `~id`, `:START_ID` and `country:string`.
 DECORATION = re.compile(r"^[~:]|(?<=.):(string|int|long|short|byte|float|double|bool|boolean|date)(\[\])?$")
 

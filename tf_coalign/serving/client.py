@@ -1,12 +1,13 @@
 """Asks an export, in this process or on a TF Serving server."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+from numpy.typing import NDArray
 
 from tf_coalign.data.later import read_new
 from tf_coalign.data.output import join_labels
@@ -97,7 +98,7 @@ class Client:
         self, signature: str, tabulate: Tabulate, nodes: Any, edges: Any, encoding: str | None
     ) -> pd.DataFrame:
         description = self.description
-        new = read_new(description.schema, nodes, edges, encoding=encoding)
+        new = read_new(description.schema, nodes, edges, encoding=encoding, knows=self._knows)
         asked = {name: table.ids for name, table in new.nodes.items() if name in description.inputs}
         if not asked:
             raise InputError(
@@ -107,7 +108,7 @@ class Client:
         notes += [
             f"Nodes of type {name} get no prediction: ignored." for name in new.nodes if name not in asked
         ]
-        unseen = {name: ids[~self.lookup(ids, name)["known"].to_numpy()] for name, ids in asked.items()}
+        unseen = {name: ids[~self._knows(name, ids)] for name, ids in asked.items()}
         if seen := sum(len(asked[name]) - len(unseen[name]) for name in asked):
             notes.append(
                 f"Ids that the export already knows: {seen:,}. "
@@ -125,6 +126,11 @@ class Client:
         table = pd.concat(tables, ignore_index=True)
         table.attrs["notes"] = notes
         return table
+
+    def _knows(self, node_type: str, ids: Collection[str]) -> NDArray[np.bool_]:
+        if not len(ids) or node_type not in self.description.inputs:
+            return np.zeros(len(ids), bool)
+        return self.lookup(ids, node_type)["known"].to_numpy(bool)
 
     def _labels(self, ids: Any, outputs: Arrays) -> pd.DataFrame:
         label, probability = join_labels(

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 
+from tf_coalign.data.sheet import WHOLE_FLOAT
 from tf_coalign.errors import ServingError
 from tf_coalign.features.vocabulary import END, fingerprint, look_up
 from tf_coalign.graph.index import frozen
@@ -11,22 +12,31 @@ from tf_coalign.graph.links import Links
 from tf_coalign.serving.lists import DELIMITER, ESCAPES, NUMBER, WEIGHT_SIGN
 
 _WEIGHTED = f"(?s)^(.*){WEIGHT_SIGN}({NUMBER})$"
+_OUTER_SPACES = r"^[\s\pZ]+|[\s\pZ]+$"
 
 
 class IdTable:
     """The ids of one node type, by fingerprint."""
 
     def __init__(self, ids: pd.Index) -> None:
-        keys = fingerprint(tf.constant(ids.to_numpy(object), tf.string)).numpy()
-        if len(alike := ids[pd.Index(keys).duplicated(keep=False)]):
-            raise ServingError(f"The ids {alike.tolist()} have the same 63-bit fingerprint. Rename one.")
-        order = np.argsort(keys)
-        self.keys, self.order = frozen(np.append(keys[order], END)), frozen(np.append(order, -1), tf.int32)
-        self.size = len(ids)
+        self.size, typed = len(ids), pd.Series(ids)
+        self._exact = self._bare = _index(typed)
+        if (bare := typed.str.strip()).ne(typed).any():
+            self._bare = _index(bare.drop_duplicates(keep=False))
 
     def rows(self, ids: tf.Tensor) -> tf.Tensor:
         """Each id's row within its type, or -1."""
-        return tf.gather(self.order, look_up(self.keys, ids))
+        return _find(self._exact, ids)
+
+    def _rows_of_ends(self, ids: tf.Tensor) -> tf.Tensor:
+        """Like `rows`, but an unknown id is tried without outer spaces and a float's ".0", as in training."""
+        rows = self.rows(ids)
+        lost = tf.where(rows < 0)
+        text = tf.strings.regex_replace(tf.gather_nd(ids, lost), _OUTER_SPACES, "")
+        bare, whole = (
+            _find(self._bare, t) for t in (text, tf.strings.regex_replace(text, WHOLE_FLOAT, r"\1"))
+        )
+        return tf.tensor_scatter_nd_update(rows, lost, tf.where(bare < 0, whole, bare))
 
     def links(self, lists: tf.Tensor, usual_weight: float) -> tuple[Links, tf.Tensor]:
         """Reads one list of neighbours for each instance. A repeated neighbour keeps its highest weight.
@@ -46,7 +56,7 @@ class IdTable:
         ids = tf.strings.regex_replace(entries, _WEIGHTED, r"\1")
         for character, escaped in reversed(ESCAPES.items()):
             ids = tf.strings.regex_replace(ids, escaped, character)
-        source = tf.cast(self.rows(ids), tf.int64)
+        source = tf.cast(self._rows_of_ends(ids), tf.int64)
         kept = tf.where(source >= 0)[:, 0]
         pairs, slot = tf.unique(tf.gather(owner * self.size + source, kept))
         links = Links(
@@ -56,3 +66,17 @@ class IdTable:
             targets=count,
         )
         return links, tf.math.unsorted_segment_sum(tf.cast(source < 0, tf.int32), owner, count)
+
+
+def _index(ids: pd.Series) -> tuple[tf.Variable, tf.Variable]:
+    """The sorted fingerprints, and the row of each, which `ids` has as its index."""
+    keys = fingerprint(tf.constant(ids.to_numpy(object), tf.string)).numpy()
+    if len(alike := ids[pd.Index(keys).duplicated(keep=False)]):
+        raise ServingError(f"The ids {alike.tolist()} have the same 63-bit fingerprint. Rename one.")
+    order = np.argsort(keys)
+    return frozen(np.append(keys[order], END)), frozen(np.append(ids.index[order], -1), tf.int32)
+
+
+def _find(index: tuple[tf.Variable, tf.Variable], ids: tf.Tensor) -> tf.Tensor:
+    keys, rows = index
+    return tf.gather(rows, look_up(keys, ids))

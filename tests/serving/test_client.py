@@ -222,3 +222,16 @@ def test_known_ids_with_outer_spaces_are_found_as_ends():
     links, unknown = table.links(tf.constant(["a| b|7.0|b "]), 1.0)
     assert (links.source.numpy().tolist(), unknown.numpy().tolist()) == ([0, 2, 3], [1])
     assert table.rows(tf.constant(["a", "a "])).numpy().tolist() == [-1, 0]
+
+
+def test_new_rows_of_an_array_are_not_confused_with_known_ids(tmp_path):
+    features = np.random.default_rng(0).normal(size=(12, 3))
+    graph = coalign.read_graph(features, np.arange(10)[:, None] + [0, 2], label=[0, 1] * 6)
+    coalign.export(coalign.GCN(graph.spec, seed=0), graph, tmp_path)
+    client = coalign.Client(tmp_path)
+    for edges in ([[0, 0]], [[0, 2]]):
+        with pytest.raises(coalign.InputError, match=r"ids of their own.*'features': list"):
+            client.predict(features[:3], edges)
+    named = client.predict(pd.DataFrame({"id": [12, 13, 14], "features": list(features[:3])}), [[12, 2]])
+    changed = ~np.isclose(named["probability"], client.predict(features[:3])["probability"])
+    assert changed.tolist() == [True, False, False]

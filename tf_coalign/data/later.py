@@ -8,13 +8,14 @@ import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from tf_coalign.data.columns import VECTOR_NAME
 from tf_coalign.data.conform import read_like
 from tf_coalign.data.links import RESPELLED, EdgeSheet, median_weight, open_edges, read_relation
 from tf_coalign.data.lookup import Lookup
 from tf_coalign.data.options import Edges, Key, Nodes, relation_sources
 from tf_coalign.data.schema import Schema
 from tf_coalign.data.sheet import listing, series
-from tf_coalign.data.sources import Source, holds_edges
+from tf_coalign.data.sources import Source, holds_edges, is_array
 from tf_coalign.data.tables import Labels, NodeTable, Tables
 from tf_coalign.errors import InputError
 
@@ -58,6 +59,10 @@ def read_new(
     frames = {}
     for key, edge_sheet in _edge_sheets(schema, nodes, edges, tables, encoding, notes).items():
         notes.extend(edge_sheet.sheet.notes)
+        if len(edge_sheet.sheet) and set(key[::2]) <= set(tables):
+            for t in key[::2]:
+                if is_array(sources[t]) and knows(t, tables[t].ids).any():
+                    raise _numbered_twice(lookups[t].name, next(iter(tables[t].columns), VECTOR_NAME))
         first, second = (
             _ends(edge_sheet, column, t, lookups.get(t), knows, notes)
             for column, t in ((edge_sheet.source, key[0]), (edge_sheet.target, key[2]))
@@ -102,6 +107,14 @@ def read_newer(
             )
         )
     return Tables(tables, tuple(relations), _carry_labels(old, tables, notes), tuple(notes), old.layout)
+
+
+def _numbered_twice(table: str, column: str) -> InputError:
+    return InputError(
+        f"{table}: an array's rows are numbered from 0, and the model knows those ids already, so an edge"
+        " could mean either node. Give the new nodes ids of their own, and use them in the edges:"
+        f" pd.DataFrame({{'id': new_ids, {column!r}: list(dense_array)}})."
+    )
 
 
 def _require_all(trained: Collection[str], given: Collection[str], option: str) -> None:

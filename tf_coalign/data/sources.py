@@ -47,7 +47,7 @@ def open_sheet(
             raise InputError(f"{name}: a cell is not valid Unicode: {error}.") from error
     elif isinstance(source, nx.Graph):
         sheet = _from_graph(source, name, edges)
-    elif sp.issparse(source) or isinstance(source, list | tuple) or hasattr(source, "__array__"):
+    elif is_array(source):
         sheet = _from_edge_array(source, name) if edges else _from_features(source, name)
     else:
         raise InputError(
@@ -59,6 +59,12 @@ def open_sheet(
             too_long = pc.greater(sizes.fill_null(0), MAX_CELL_BYTES)
             sheet.refuse(column, too_long, f"is over the limit of {MAX_CELL_BYTES:,} bytes for a cell.")
     return sheet
+
+
+def is_array(source: object) -> bool:
+    """Whether nodes from this source have row numbers for ids."""
+    like_one = sp.issparse(source) or isinstance(source, list | tuple) or hasattr(source, "__array__")
+    return like_one and not isinstance(source, pd.DataFrame)
 
 
 def holds_edges(source: object) -> bool:

@@ -122,7 +122,7 @@ def test_random_edges_do_no_harm_and_the_verdict_says_so(papers):
     graph = coalign.read_graph(*papers(["art", "law", "sea"] * 50, homophily=0), label="topic")
     run, alone = coalign.train(graph), coalign.train(graph, "content")
     assert run.metrics["test"]["accuracy"] >= alone.metrics["test"]["accuracy"] > 0.9
-    assert "The edges do not help." in run.metrics["verdict"]
+    assert "no clear sign that the edges help" in run.metrics["verdict"]
 
 
 @pytest.mark.usefixtures("eager")

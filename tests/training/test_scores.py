@@ -1,11 +1,14 @@
 """Scores, calibration and the choice among entrants."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy.special import softmax
 from sklearn import metrics
 
 import tf_coalign as coalign
+from tf_coalign.training import verdict
 from tf_coalign.training.calibration import fit_doubt, fit_scale_and_shift, fit_thresholds
 from tf_coalign.training.scores import calibration_error, score_split
 
@@ -58,3 +61,13 @@ def test_a_collapse_into_one_class_loses_and_is_reported(example_graph):
     raced = coalign.train(example_graph, updates=6, options=options, verbose=False)
     assert raced.metrics["winner"] == "seeing"
     assert "one class" not in raced.metrics["verdict"]
+
+
+@pytest.mark.parametrize(
+    ("gain", "words"),
+    [(0.07, "no clear sign that the edges help: +7.0 points"), (0.2, "probably help: +20.0 points")],
+)
+def test_the_verdict_claims_no_more_than_validation_shows(example_graph, monkeypatch, gain, words):
+    monkeypatch.setattr(verdict, "edge_gain", lambda *_: gain)
+    winner = SimpleNamespace(best_epoch={"updates": 1, "collapsed": False}, recipe=None)
+    assert f"{words} against content alone, on 49 validation" in verdict.verdict(example_graph, [], winner)

@@ -9,7 +9,7 @@ from tf_coalign.audit.linear import ridge
 from tf_coalign.audit.survey import Survey, at_most
 from tf_coalign.data.summary import describe
 from tf_coalign.training.scores import validation_scores
-from tf_coalign.training.verdict import CLEAR_GAIN
+from tf_coalign.training.verdict import judge_edges
 
 PROBED_NODES = 3000
 MOST_LINES = 40
@@ -42,10 +42,9 @@ def probe(survey: Survey) -> tuple[float, float]:
 
 def _estimate(survey: Survey) -> str:
     alone, linked = probe(survey)
-    noise = 0.5 / np.sqrt(min(PROBED_NODES, len(survey.graph.nodes("val"))))  # the largest standard error
-    helps = linked - alone > max(CLEAR_GAIN, noise)
+    nodes = min(PROBED_NODES, len(survey.graph.nodes("val")))
     return (
-        f"{'The edges probably help' if helps else 'There is no clear sign that the edges help'}: a quick "
+        f"{judge_edges(linked - alone, nodes)}: a quick "
         f"linear model scores {linked:.1%} on validation with them and {alone:.1%} without. "
         "For a proper measurement, run tf-coalign compare."
     )

@@ -8,7 +8,7 @@ from scipy.special import softmax
 from sklearn import metrics
 
 import tf_coalign as coalign
-from tf_coalign.training import verdict
+from tf_coalign.training import comparison, verdict
 from tf_coalign.training.calibration import fit_doubt, fit_scale_and_shift, fit_thresholds
 from tf_coalign.training.scores import calibration_error, score_split
 
@@ -71,3 +71,15 @@ def test_the_verdict_claims_no_more_than_validation_shows(example_graph, monkeyp
     monkeypatch.setattr(verdict, "edge_gain", lambda *_: gain)
     winner = SimpleNamespace(best_epoch={"updates": 1, "collapsed": False}, recipe=None)
     assert f"{words} against content alone, on 49 validation" in verdict.verdict(example_graph, [], winner)
+
+
+def test_each_repeat_of_a_comparison_has_its_own_split(example_files, monkeypatch):
+    splits = set()
+
+    def train(graph, settings):
+        splits.add(graph.tables.labels.split.tobytes())
+        return SimpleNamespace(headline=lambda split: {}, metrics={"seconds": {"fit": 0}})
+
+    monkeypatch.setattr(comparison, "train", train)
+    coalign.compare(coalign.read_graph(*example_files, label="topic", seed=1), ["gcn"], repeats=3)
+    assert len(splits) == 3

@@ -25,11 +25,9 @@ def compare(
     """
     if repeats < 1 or not settings:
         raise InputError(f"Name a model and at least one repeat. Received: {len(settings)} and {repeats}.")
-    rows = []
+    rows, first_seed = [], graph.tables.layout.get("drawn_split", {}).get("seed", 0)
     for repeat in range(repeats):
-        current = (
-            graph.with_labels(resplit(graph.tables, settings[0].seed + repeat).labels) if repeat else graph
-        )
+        current = graph.with_labels(resplit(graph.tables, first_seed + repeat).labels) if repeat else graph
         for one in settings:
             announce(f"{one.model}, repeat {repeat + 1} of {repeats}")
             run = train(current, replace(one, seed=one.seed + repeat))

@@ -114,3 +114,12 @@ def test_files_as_users_have_them(command, data_folder, tmp_path, folder, nodes,
     code, _ = command("train", *files, "--label", label, "--model", "gcn", "--updates", 100, "--out", "run")
     assert code == 0
     assert json.loads((tmp_path / "run" / "metrics.json").read_text())["test"]["accuracy"] > least
+
+
+def test_the_export_folder_is_checked_before_training(command, example, tmp_path):
+    (tmp_path / "served").touch()
+    code, _ = command(
+        "train", *example, "--model", "gcn", "--updates", 2, "--out", "run", "--export", "served"
+    )
+    assert "this is a file" in code
+    assert not (tmp_path / "run").exists()

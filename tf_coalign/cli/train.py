@@ -41,9 +41,12 @@ def train(
 ) -> None:
     """Train a model, and write its scores, predictions and report to a run folder."""
     from tf_coalign.data.summary import describe
+    from tf_coalign.serving.versions import check_base
     from tf_coalign.training.folder import RunFolder
     from tf_coalign.training.settings import Settings
 
+    if export:
+        check_base(export)
     options = {name: _literal(value) for name, value in pairs(option, "--option").items()}
     hops = numbers(fanout, int, "--fanout") if fanout else None
     settings, tables = Settings(model, seed, updates, learning_rate, batch_size, hops, options), read()

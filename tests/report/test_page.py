@@ -91,10 +91,12 @@ def test_every_kind_of_graph_gets_a_page(kind, words):
     assert ("Likely wrong edges" in page) == (kind != "edgeless")
 
 
-def test_a_failed_page_only_warns(two_classes, monkeypatch):
+@pytest.mark.usefixtures("eager")
+def test_a_failed_page_warns_and_keeps_the_run(example_graph, monkeypatch, tmp_path):
     monkeypatch.setattr(report, "render", lambda run: 1 / 0)
-    with pytest.warns(UserWarning, match="no report.html: ZeroDivisionError"):
-        report.add_report(two_classes)
+    with pytest.warns(UserWarning, match="is kept, but has no report.html: ZeroDivisionError"):
+        run = coalign.train(example_graph, "content", out=tmp_path, updates=1, verbose=False)
+    assert coalign.load_run(tmp_path).metrics["test"] == run.metrics["test"]
 
 
 def test_the_map_keeps_neighbours_together():

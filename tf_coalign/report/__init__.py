@@ -65,5 +65,5 @@ def add_report(run: Run) -> None:
     if run.folder is not None:
         try:
             write_report(run, run.folder / "report.html")
-        except Exception as error:
-            warnings.warn(f"The run has no report.html: {error!r}", stacklevel=2)
+        except Exception as error:  # Raising would leave the run unfinished, and --resume would fail alike.
+            warnings.warn(f"The run is kept, but has no report.html: {error!r}", stacklevel=2)

@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from sklearn.manifold import TSNE
 from sklearn.preprocessing import normalize
 
 from tf_coalign.audit.survey import Array, Survey, at_most
 from tf_coalign.report.charts import PALETTE, colour
 
 MAPPED_NODES = 600
-NEIGHBOURS = 12  # the rank of the neighbour whose distance is the width of a node's kernel
-STEPS, EXAGGERATED_STEPS = 160, 40
+PERPLEXITY = 30
+STEPS = 500
 
 
 @dataclass(frozen=True)
@@ -24,28 +24,9 @@ class Map:
 
 
 def tsne(vectors: Array) -> Array:
-    """Exact t-SNE from the principal plane, into the unit square.
-
-    For a few hundred points this takes a tenth of the time of scikit-learn's shortest run.
-    """
-    count = len(vectors)
-    squares = cdist(vectors, vectors, "sqeuclidean")
-    near = np.exp(-squares / (np.sort(squares)[:, [min(NEIGHBOURS, count - 1)]] / 2 + 1e-9))
-    np.fill_diagonal(near, 0)
-    near = normalize(near, norm="l1")
-    wanted = ((near + near.T) / (2 * count)).astype(np.float32)
-    points = np.random.default_rng(0).normal(0, 1e-3, (count, 2)).astype(np.float32)
-    plane = np.linalg.svd(vectors - vectors.mean(axis=0), full_matrices=False)[0][:, :2]
-    points[:, : plane.shape[1]] += plane
-    speed, ones = np.zeros_like(points), np.ones(count, np.float32)
-    for step in range(STEPS):
-        lengths = (points**2).sum(axis=1)
-        kernel = 1 / (np.c_[-2 * points, lengths + 1, ones] @ np.c_[points, ones, lengths].T)
-        np.fill_diagonal(kernel, 0)
-        exaggeration = 4 if step < EXAGGERATED_STEPS else 1
-        pull = (wanted - kernel / (exaggeration * kernel.sum())) * kernel
-        speed = 0.8 * speed + count * (pull @ points - (pull @ ones)[:, None] * points)
-        points += speed
+    """t-SNE into the unit square. It starts at random, since equal vectors have no principal plane."""
+    perplexity = min(PERPLEXITY, len(vectors) / 3)
+    points = TSNE(perplexity=perplexity, max_iter=STEPS, init="random", random_state=0).fit_transform(vectors)
     return (points - points.min(axis=0)) / np.maximum(np.ptp(points, axis=0), 1e-9)
 
 

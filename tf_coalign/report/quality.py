@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.stats import binned_statistic
 
 from tf_coalign.audit.survey import Array, at_most
 from tf_coalign.report.charts import Axis, Chart
@@ -65,12 +66,13 @@ def calibration(run: Run, split: str) -> Chart:
             confidence.max(axis=1),
             correct[np.arange(len(nodes)), confidence.argmax(axis=1)],
         )
-    bins = np.minimum(confidence.ravel() * BINS, BINS - 1).astype(int)
-    counts, right = np.bincount(bins), np.bincount(bins, correct.ravel())
+    right, edges, _ = binned_statistic(
+        confidence.ravel().clip(0, 1), correct.ravel(), bins=BINS, range=(0, 1)
+    )
     return Chart(
         Axis.over("Probability given", 0, 1, percent=True),
         Axis.over("Share that was right", 0, 1, percent=True),
         lines={"perfect calibration": [(0, 0), (1, 1)]},
-        bars=[(k / BINS, (k + 1) / BINS, right[k] / counts[k]) for k in np.flatnonzero(counts)],
+        bars=[(edges[k], edges[k + 1], right[k]) for k in np.flatnonzero(~np.isnan(right))],
         colours={"perfect calibration": "#8a93a0"},
     )

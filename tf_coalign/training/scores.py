@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import NDArray
 from scipy.special import log_softmax
 from sklearn import metrics
@@ -39,21 +40,21 @@ def score_split(
     """
     missing = [(0, 0), (0, truth.shape[1] - decided.shape[1])]
     probabilities, decided = np.pad(probabilities, missing), np.pad(decided, missing)
-    hits, claimed, support = (truth & decided).sum(axis=0), decided.sum(axis=0), truth.sum(axis=0)
-    f1 = 2 * hits / np.maximum(claimed + support, 1)
-    correct = (truth == decided).all(axis=1)
+    pair = sp.csr_array(truth), sp.csr_array(decided)  # scikit-learn is slow to check dense ones
+    precision, recall, f1, support = metrics.precision_recall_fscore_support(*pair, zero_division=0)
+    occurring, correct = (truth | decided).any(axis=0), (truth == decided).all(axis=1)
     scores = {
         "accuracy": float(correct.mean()),
-        "macro_f1": float(f1[claimed + support > 0].mean()) if (claimed + support).any() else 0.0,
-        "micro_f1": float(2 * hits.sum() / max((claimed + support).sum(), 1)),
+        "macro_f1": float(f1[occurring].mean()) if occurring.any() else 0.0,
+        "micro_f1": float(metrics.f1_score(*pair, average="micro", zero_division=0)),
         "calibration_error": calibration_error(
             *((probabilities, truth) if multi_label else (probabilities.max(axis=1), correct))
         ),
         "nodes": len(truth),
         "classes": {
             name: {
-                "precision": float(hits[i] / max(claimed[i], 1)),
-                "recall": float(hits[i] / max(support[i], 1)),
+                "precision": float(precision[i]),
+                "recall": float(recall[i]),
                 "f1": float(f1[i]),
                 "support": int(support[i]),
             }

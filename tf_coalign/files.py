@@ -5,10 +5,15 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pooch
+from numpy.typing import NDArray
 
 STAGING_PREFIX = ".staging-"
+
+Arrays = dict[str, NDArray[Any]]
 
 
 @contextmanager
@@ -40,6 +45,17 @@ def atomic(path: Path) -> Iterator[Path]:
         if error.errno and not error.filename:  # as after a write to a full disk
             error.filename = str(path)
         raise
+
+
+def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
+    with atomic(path) as draft:
+        np.savez(draft, **arrays)
+
+
+def read_arrays(path: Path) -> Arrays:
+    """Reads an archive and checks its checksums. Damage raises any of a dozen unrelated types."""
+    with path.open("rb") as stream:
+        return dict(np.load(stream, allow_pickle=False))
 
 
 def cache_folder() -> Path:

@@ -11,7 +11,7 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 from tf_coalign.data.tables import Column, NodeTable
 from tf_coalign.errors import InputError
-from tf_coalign.features import fit_encoders, load_encoders, paragraph, save_encoders
+from tf_coalign.features import fit_encoders, load_encoders, paragraph, raw_inputs, save_encoders
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +65,7 @@ def serve(encoder, exported):
 
 
 def test_the_export_equals_transform_in_batches_of_any_size(encoder, nodes, serve):
-    features, raw = encoder.transform(nodes), encoder.raw(nodes)
+    features, raw = encoder.transform(nodes), raw_inputs(nodes)
     assert (features.dtype, features.shape) == (np.float32, (100, encoder.width))
     assert len(encoder.names) == len(encoder.columns) == encoder.width
     for rows in [slice(None), slice(7, 8), slice(0, 0)]:
@@ -75,7 +75,7 @@ def test_the_export_equals_transform_in_batches_of_any_size(encoder, nodes, serv
 
 @pytest.mark.parametrize(("string", "number"), [(b"", np.nan), (b"\xff\xc3", np.inf), (b"1-2-3", -np.inf)])
 def test_bad_values_count_as_missing_and_harm_no_other_row(encoder, nodes, serve, string, number):
-    raw = {name: values[:3].copy() for name, values in encoder.raw(nodes).items()}
+    raw = {name: values[:3].copy() for name, values in raw_inputs(nodes).items()}
     clean = serve(raw)
     for values in raw.values():
         values[1] = string if values.dtype == object else number
@@ -88,7 +88,7 @@ def test_bad_values_count_as_missing_and_harm_no_other_row(encoder, nodes, serve
 
 
 def test_the_largest_floats_give_finite_features(encoder, nodes, serve):
-    raw = {name: values[:2].copy() for name, values in encoder.raw(nodes).items()}
+    raw = {name: values[:2].copy() for name, values in raw_inputs(nodes).items()}
     for name in ["year", "embedding", "counts"]:
         limits = np.finfo(raw[name].dtype)
         raw[name][0], raw[name][1] = limits.max, limits.smallest_subnormal
@@ -154,7 +154,7 @@ def test_blocks_are_balanced(table, text, numbers, categories, expected):
 def test_a_type_without_attributes():
     nodes = NodeTable(pd.Index(["a", "b"]))
     encoder = fit_encoders({"node": nodes})["node"]
-    assert (encoder.width, encoder.specs, encoder.raw(nodes), encoder.to_counts.shape) == (0, {}, {}, (0,))
+    assert (encoder.width, encoder.specs, raw_inputs(nodes), encoder.to_counts.shape) == (0, {}, {}, (0,))
     assert encoder.transform(nodes).shape == (2, 0)
     assert tf.function(lambda rows: encoder({}, rows=rows))(tf.constant(3)).shape == (3, 0)
 

@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from tf_coalign.features import paragraph
 from tf_coalign.features.block import Block, State, from_scipy
-from tf_coalign.features.cache import Arrays, cache_path, recall, write_arrays
+from tf_coalign.features.cache import cache_path, recall
 from tf_coalign.features.inputs import batches
 from tf_coalign.features.text import TextBlock
 from tf_coalign.features.tokens import count_words, fit_words
 from tf_coalign.features.vectors import DenseBlock
 from tf_coalign.features.vocabulary import END, fingerprint
+from tf_coalign.files import Arrays, write_arrays
 
 _WEIGHTS = ("words", "keep", "noise", "start")
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from tf_coalign.data.tables import NodeTable
 from tf_coalign.errors import InputError
 from tf_coalign.features.block import Block, sparse_rows
-from tf_coalign.features.inputs import raw_inputs, raw_values
+from tf_coalign.features.inputs import raw_values
 
 
 class NodeEncoder(tf.Module):
@@ -67,12 +67,6 @@ class NodeEncoder(tf.Module):
             return sparse_rows(tf.zeros([0, 2], tf.int64), tf.zeros([0]), rows, 0)
         joined = tf.sparse.concat(1, parts)
         return sparse_rows(joined.indices, joined.values, rows, self.width)
-
-    def raw(self, table: NodeTable) -> dict[str, NDArray[Any]]:
-        """A table as the inputs that `specs` describes."""
-        self._require_columns(table)
-        inputs = raw_inputs(NodeTable(table.ids, {name: table.columns[name] for name in self.specs}))
-        return {block.state.column: _checked(block, inputs[block.state.column]) for block in self.blocks}
 
     def transform(self, table: NodeTable) -> sp.csr_array | NDArray[np.float32]:
         """A whole table as float32 `[nodes, width]`: an array if every block is dense, else CSR."""

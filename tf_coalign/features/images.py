@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from tf_coalign.errors import CoalignError, InputError
-from tf_coalign.features.cache import cache_path, recall, write_arrays
+from tf_coalign.features.cache import cache_path, recall
+from tf_coalign.files import write_arrays
 
 PRESET = "hf://timm/resnet18.a1_in1k"
 WIDTH = 512

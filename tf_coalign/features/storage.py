@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from tf_coalign.errors import InputError
 from tf_coalign.features.block import Block, State
-from tf_coalign.features.cache import Arrays, read_arrays, write_arrays
 from tf_coalign.features.categories import CategoryBlock
 from tf_coalign.features.dates import DateBlock
 from tf_coalign.features.doc2vec import Doc2VecBlock
@@ -19,7 +18,7 @@ from tf_coalign.features.encoder import NodeEncoder
 from tf_coalign.features.numbers import NumberBlock
 from tf_coalign.features.text import TextBlock
 from tf_coalign.features.vectors import CountBlock, DenseBlock
-from tf_coalign.files import atomic
+from tf_coalign.files import Arrays, atomic, read_arrays, write_arrays
 
 FORMAT = 1
 INDEX, ARRAYS = "encoders.json", "encoders.npz"

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from tf_coalign.errors import InputError
-from tf_coalign.features.cache import read_arrays, write_arrays
+from tf_coalign.files import read_arrays, write_arrays
 from tf_coalign.training.entrants import Entrant
 from tf_coalign.training.plan import Plan
 

@@ -69,6 +69,11 @@ class Relation:
     def key(self) -> str:
         return f"{self.source_type}:{self.name}:{self.target_type}"
 
+    @property
+    def symmetric(self) -> bool:
+        """Whether `a,b` and `b,a` are one edge."""
+        return self.source_type == self.target_type and not self.directed
+
 
 @dataclass(frozen=True)
 class Labels:
@@ -92,6 +97,10 @@ class Labels:
     def nodes(self, split: str) -> NDArray[np.intp]:
         """Flat indices of the nodes in "train", "val" or "test"."""
         return np.flatnonzero(self.split == SPLITS[split])
+
+    def dense(self, nodes: NDArray[Any]) -> NDArray[np.bool_]:
+        """These nodes' labels as `[nodes, len(classes)]`, without the unseen classes."""
+        return self.matrix[nodes].toarray()[:, : len(self.classes)]
 
 
 @dataclass(frozen=True)

@@ -39,9 +39,8 @@ def class_rows(run: Run, split: str) -> list[dict[str, Any]]:
 
 def _scored(run: Run, split: str) -> tuple[Array, Array]:
     """A split's nodes, and their labels among the model's classes."""
-    classes = len(run.graph.spec.classes)
-    nodes = at_most(MOST_VALUES // classes, run.graph.nodes(split))
-    return nodes, run.graph.tables.labels.matrix[nodes].toarray()[:, :classes]
+    nodes = at_most(MOST_VALUES // len(run.graph.spec.classes), run.graph.nodes(split))
+    return nodes, run.graph.tables.labels.dense(nodes)
 
 
 def confusion(run: Run, split: str) -> Confusion:

@@ -7,7 +7,7 @@ import numpy as np
 from tf_coalign.audit.labels import graph_features, own_features
 from tf_coalign.audit.linear import ridge
 from tf_coalign.audit.survey import Survey, at_most
-from tf_coalign.data.summary import describe
+from tf_coalign.data.summary import summary_rows
 from tf_coalign.training.scores import validation_scores
 from tf_coalign.training.verdict import judge_edges
 
@@ -20,7 +20,7 @@ class Findings:
     """`edges` is empty where the run's own verdict says whether they helped."""
 
     edges: str
-    data: list[list[str]]
+    data: list[tuple[str, str]]
     repairs: tuple[str, ...]
 
 
@@ -53,6 +53,6 @@ def _estimate(survey: Survey) -> str:
 def findings(survey: Survey) -> Findings:
     tables = survey.tables
     known = survey.run.metrics["edge_gain"] is not None or not survey.links.nnz
-    lines = [line.split(maxsplit=1) for line in describe(tables).split("\n")]
-    data = [line for line in lines if len(line) == 2 and line[0] in ("Nodes", "Edges", "Labels", "Split")]
-    return Findings("" if known else _estimate(survey), data[:MOST_LINES], tables.notes[:MOST_LINES])
+    return Findings(
+        "" if known else _estimate(survey), summary_rows(tables)[:MOST_LINES], tables.notes[:MOST_LINES]
+    )

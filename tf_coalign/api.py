@@ -9,7 +9,7 @@ import pandas as pd
 from tf_coalign.data import datasets
 from tf_coalign.data.later import read_newer
 from tf_coalign.data.read import read_tables
-from tf_coalign.training.settings import MODEL_NAMES, Settings
+from tf_coalign.training.settings import MODEL_NAMES, REPEATS, Settings
 
 if TYPE_CHECKING:
     from tf_coalign.graph.graph import Graph
@@ -112,7 +112,7 @@ def load_run(folder: str | Path) -> "Run":
 
 
 def compare(
-    graph: "Graph", models: Sequence[str] = MODEL_NAMES, *, repeats: int = 3, **settings: Any
+    graph: "Graph", models: Sequence[str] = MODEL_NAMES, *, repeats: int = REPEATS, **settings: Any
 ) -> pd.DataFrame:
     """Scores and seconds of each model over the same splits, as means and standard deviations."""
     from tf_coalign.training import comparison

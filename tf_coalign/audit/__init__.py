@@ -20,8 +20,10 @@ from tf_coalign.training.run import Run
 
 __all__ = ["Explanation", "doubted_labels", "explain", "missing_edges", "write_lists", "wrong_edges"]
 
+TOP = 100  # the rows of a list
 
-def wrong_edges(run: Run, top: int | None = 100) -> pd.DataFrame:
+
+def wrong_edges(run: Run, top: int | None = TOP) -> pd.DataFrame:
     """The given edges that look least like the others, the most suspect first. `top=None` ranks them all.
 
     A `score` above one half means that the edge looks more like a random pair than like an edge. The evidence
@@ -31,7 +33,7 @@ def wrong_edges(run: Run, top: int | None = 100) -> pd.DataFrame:
     return ranked(survey, score_edges(survey), _checked(top))
 
 
-def missing_edges(run: Run, top: int | None = 100) -> pd.DataFrame:
+def missing_edges(run: Run, top: int | None = TOP) -> pd.DataFrame:
     """The unlinked pairs that look most like edges, the likeliest first, in the columns of `wrong_edges`.
 
     Only a few dozen candidates are scored for each node. `top=None` gives them all.
@@ -40,7 +42,7 @@ def missing_edges(run: Run, top: int | None = 100) -> pd.DataFrame:
     return ranked(survey, score_candidates(survey), _checked(top))
 
 
-def doubted_labels(run: Run, top: int | None = 100) -> pd.DataFrame:
+def doubted_labels(run: Run, top: int | None = TOP) -> pd.DataFrame:
     """Training nodes, the most doubtful first. With a `score` above one half, `suggested` is not `label`."""
     return doubted(Survey(run), _checked(top))
 
@@ -58,7 +60,7 @@ def explain(
     return explanation(run, node, node_type, label, _checked(top))
 
 
-def write_lists(run: Run, folder: str | Path, top: int | None = 100) -> dict[Path, pd.DataFrame]:
+def write_lists(run: Run, folder: str | Path, top: int | None = TOP) -> dict[Path, pd.DataFrame]:
     """What `tf-coalign audit` does: writes the three lists as CSV files, and returns them by path."""
     survey, top = Survey(run), _checked(top)
     lists = {

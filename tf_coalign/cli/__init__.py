@@ -29,4 +29,4 @@ def main() -> None:
     except OSError as error:
         sys.exit(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}")
     except MemoryError:
-        sys.exit("Error: out of memory. Try --batch-size 256, or a smaller graph.")
+        sys.exit("Error: out of memory. Try --batch-size 512, or a smaller graph.")

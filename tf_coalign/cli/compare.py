@@ -8,6 +8,7 @@ from typer import Option
 
 from tf_coalign.cli.inputs import Many, reads_a_graph
 from tf_coalign.cli.train import Updates
+from tf_coalign.training.settings import MODEL_NAMES, REPEATS, Settings
 
 
 @reads_a_graph
@@ -15,14 +16,15 @@ def compare(
     read: Callable[[], Any],
     seed: int,
     model: Annotated[Many, Option(help="A model to include. By default all five.")] = None,
-    repeats: Annotated[int, Option(min=1, help="How many seeds, and splits unless yours is given.")] = 3,
+    repeats: Annotated[
+        int, Option(min=1, help="How many seeds, and splits unless yours is given.")
+    ] = REPEATS,
     updates: Updates = None,
 ) -> None:
     """Score content-only, GCN, CoGL, HANE and CoAlign over the same splits."""
     import pandas as pd
 
     from tf_coalign.data.summary import describe
-    from tf_coalign.training.settings import MODEL_NAMES, Settings
 
     settings, tables = [Settings(name, seed, updates) for name in dict.fromkeys(model or MODEL_NAMES)], read()
     typer.echo(describe(tables))

@@ -10,6 +10,7 @@ import typer
 from typer import Option
 
 from tf_coalign.cli.inputs import Many, numbers, pairs, reads_a_graph
+from tf_coalign.training.settings import Settings
 
 Updates = Annotated[int | None, Option(help="The most updates for a model or recipe.")]
 
@@ -25,7 +26,7 @@ def train(
     read: Callable[[], Any],
     seed: int,
     out: Annotated[Path, Option(help="The run folder to make.")],
-    model: Annotated[str, Option(help="coalign, cogl, hane, gcn, or content (no edges).")] = "coalign",
+    model: Annotated[str, Option(help="coalign, cogl, hane, gcn, or content (no edges).")] = Settings.model,
     export: Annotated[
         Path | None, Option(help="Also export the next SavedModel version into this folder.")
     ] = None,
@@ -43,7 +44,6 @@ def train(
     from tf_coalign.data.summary import describe
     from tf_coalign.serving.versions import check_base
     from tf_coalign.training.folder import RunFolder
-    from tf_coalign.training.settings import Settings
 
     if export:
         check_base(export)

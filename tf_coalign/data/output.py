@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from tf_coalign.data.sheet import LIST_SEPARATOR
 from tf_coalign.files import atomic
 
 # Leading apostrophes count, so that a value which merely looks escaped is escaped once more.
@@ -65,6 +66,6 @@ def join_labels(
     _, first, pattern = np.unique(
         np.packbits(decided, axis=1), axis=0, return_index=True, return_inverse=True
     )
-    names = np.array(["|".join(np.array(classes, object)[decided[row]]) for row in first], object)
+    names = np.array([LIST_SEPARATOR.join(np.array(classes, object)[decided[row]]) for row in first], object)
     lowest = np.where(decided, probabilities, 1).min(axis=1)
     return names[pattern], np.where(decided.any(axis=1), lowest, 1 - probabilities.max(axis=1))

@@ -10,6 +10,7 @@ import tensorflow as tf
 from numpy.typing import NDArray
 from tensorboard.plugins import projector
 
+from tf_coalign.data.sheet import LIST_SEPARATOR
 from tf_coalign.graph.graph import Graph
 from tf_coalign.training.entrants import Entrant
 
@@ -42,7 +43,7 @@ def write_projector(folder: Path, graph: Graph, embeddings: NDArray[Any]) -> Non
     shown = np.sort(np.random.default_rng(0).permutation(len(nodes))[:PROJECTED_NODES])
     names = np.array([*labels.classes, *labels.unseen], object)
     rows = [
-        ["|".join(names[classes]) or "(none)", node_id]
+        [LIST_SEPARATOR.join(names[classes]) or "(none)", node_id]
         for node_id, classes in zip(graph.ids()[shown], labels.matrix[nodes[shown]].tolil().rows, strict=True)
     ]
     folder.mkdir(parents=True, exist_ok=True)

@@ -3,13 +3,15 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from tf_coalign.data.storage import fingerprint
-from tf_coalign.data.tables import Tables
 from tf_coalign.errors import InputError
 
+if TYPE_CHECKING:
+    from tf_coalign.data.tables import Tables
+
 MODEL_NAMES = ("content", "gcn", "cogl", "hane", "coalign")
+REPEATS = 3  # of a comparison
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ class Settings:
         if self.fanout is not None and min(self.fanout, default=0) < 1:
             raise InputError(f"`fanout` takes a positive number for each hop. Received: {self.fanout}.")
 
-    def inputs(self, tables: Tables) -> dict[str, Any]:
+    def inputs(self, tables: "Tables") -> dict[str, Any]:
         """All that must be the same for a run to resume, as JSON data."""
+        from tf_coalign.data.storage import fingerprint  # loads pandas, which `--help` should not wait for
+
         return json.loads(json.dumps({"data": fingerprint(tables), **asdict(self)}, default=str))

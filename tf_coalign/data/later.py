@@ -164,8 +164,8 @@ def _edge_sheets(
         sheets[key] = open_edges(source, key, wanted, ids, encoding=encoding, header=None)
         if wanted.get("weight") and not sheets[key].weight:
             notes.append(
-                f"{sheets[key].sheet.name}: no column {wanted['weight']!r}, so each edge has the median weight"
-                " of the training edges."
+                f"{sheets[key].sheet.name}: no column {wanted['weight']!r}, so each edge has the median"
+                " weight of the training edges."
             )
     return sheets
 

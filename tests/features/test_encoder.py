@@ -11,7 +11,14 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 from tf_coalign.data.tables import Column, NodeTable
 from tf_coalign.errors import InputError
-from tf_coalign.features import fit_encoders, load_encoders, paragraph, raw_inputs, save_encoders
+from tf_coalign.features import fit_encoders, load_encoders, paragraph, save_encoders
+from tf_coalign.features.inputs import raw_values
+
+
+def raw_inputs(table):
+    """Each column as the dense array that an export takes."""
+    inputs = {name: raw_values(column) for name, column in table.columns.items()}
+    return {name: values.toarray() if sp.issparse(values) else values for name, values in inputs.items()}
 
 
 @pytest.fixture(scope="module")
@@ -154,14 +161,13 @@ def test_blocks_are_balanced(table, text, numbers, categories, expected):
 def test_a_type_without_attributes():
     nodes = NodeTable(pd.Index(["a", "b"]))
     encoder = fit_encoders({"node": nodes})["node"]
-    assert (encoder.width, encoder.specs, raw_inputs(nodes), encoder.to_counts.shape) == (0, {}, {}, (0,))
+    assert (encoder.width, encoder.specs, encoder.to_counts.shape) == (0, {}, (0,))
     assert encoder.transform(nodes).shape == (2, 0)
     assert tf.function(lambda rows: encoder({}, rows=rows))(tf.constant(3)).shape == (3, 0)
 
 
-@pytest.mark.parametrize("method", ["raw", "transform"])
-def test_a_table_of_another_shape_is_refused(fit, table, method):
-    encode = getattr(fit("vector", np.ones((2, 3), "f"))[0], method)
+def test_a_table_of_another_shape_is_refused(fit, table):
+    encode = fit("vector", np.ones((2, 3), "f"))[0].transform
     with pytest.raises(InputError, match=r"lacks columns .*'x'"):
         encode(table(y=("text", ["a"])))
     with pytest.raises(

@@ -8,7 +8,8 @@ from PIL import Image
 from sklearn.datasets import load_sample_images
 
 from tf_coalign.errors import CoalignError, InputError
-from tf_coalign.features import images, raw_inputs
+from tf_coalign.features import images
+from tf_coalign.features.inputs import raw_values
 
 TEMPLE, FLOWER = map(str, sorted(load_sample_images().filenames))
 
@@ -20,7 +21,7 @@ def _empty_cache(tmp_path, monkeypatch):
 
 @pytest.fixture
 def describe(table):
-    return lambda *paths: raw_inputs(table(x=("image", list(map(str, paths)))))["x"]
+    return lambda *paths: raw_values(table(x=("image", list(map(str, paths)))).columns["x"])
 
 
 @pytest.mark.skipif(not find_spec("keras_hub"), reason='needs the images extra: pip install ".[images]"')

@@ -2,7 +2,6 @@
 
 from tf_coalign.features.encoder import NodeEncoder
 from tf_coalign.features.fitting import fit_encoders
-from tf_coalign.features.inputs import raw_inputs
 from tf_coalign.features.storage import load_encoders, save_encoders
 
-__all__ = ["NodeEncoder", "fit_encoders", "load_encoders", "raw_inputs", "save_encoders"]
+__all__ = ["NodeEncoder", "fit_encoders", "load_encoders", "save_encoders"]

@@ -9,17 +9,11 @@ import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from tf_coalign.data.tables import Column, NodeTable
+from tf_coalign.data.tables import Column
 from tf_coalign.features.images import describe_images
 
 BATCH_CELLS = 1 << 21  # characters or numbers in one batch
 ROW_CELLS = 32  # what a row costs beyond its content
-
-
-def raw_inputs(table: NodeTable) -> dict[str, NDArray[Any]]:
-    """Each column as the dense array that an export takes: str objects, float64, or float32 rows."""
-    inputs = {name: raw_values(column) for name, column in table.columns.items()}
-    return {name: values.toarray() if sp.issparse(values) else values for name, values in inputs.items()}
 
 
 def raw_values(column: Column) -> Any:

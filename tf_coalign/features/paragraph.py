@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 import tensorflow as tf
 
-from tf_coalign.features.cache import Arrays
+from tf_coalign.files import Arrays
 
 WIDTH = 128
 NEGATIVES = 5  # noise words for each word of a text

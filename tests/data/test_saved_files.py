@@ -75,8 +75,8 @@ def test_gzip_and_a_named_encoding(write):
         read_tables(path, label="topic", encoding="utf-8")
 
 
-def test_odd_but_valid_utf8_is_not_taken_for_another_encoding(write):
-    ids = ["§¶†‡×÷", "ÀÉîõüÇñ", "Ж中ع☃", "¿¡«»±"]
+@pytest.mark.parametrize("ids", [["§¶†‡×÷", "ÀÉîõüÇñ", "Ж中ع☃", "¿¡«»±"], ["Muñoz", "™", "a", "b"]])
+def test_odd_but_valid_utf8_is_not_taken_for_another_encoding(write, ids):
     text = "id,topic\n" + "".join(f"{name},{label}\n" for name, label in zip(ids, "xyxy", strict=True))
     assert list(read_tables(write("n.csv", text), label="topic").nodes["node"].ids) == ids
 
@@ -89,6 +89,8 @@ def test_odd_but_valid_utf8_is_not_taken_for_another_encoding(write):
         "# A graph\n# From To\n1\t2\n3\t4\n",
         "a,b\n1,2\n3,4\n",
         ",a,b\n0,1,2\n1,3,4\n",
+        "Export of May, final\n\na,b,w\n1,2,3\n3,4,5\n",
+        "Export,,,\n,,,\na,b,w\n1,2,3\n3,4,5\n",
         "to,from\n2,1\n4,3\n",
         "1.0,2.0\n3.0,4.0\n",
     ],

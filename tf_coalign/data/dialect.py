@@ -14,8 +14,8 @@ from tf_coalign.errors import InputError
 
 SAMPLE_LINES = 100
 SAMPLE_BYTES = 1 << 16
-# The first skips a title; the others still find the delimiter when a row is ragged.
-SNIFF_MODES = ("strict_mode=true", "ignore_errors=true", "null_padding=true")
+# The first skips a title; the second still finds the delimiter when a row is ragged.
+SNIFF_MODES = ("strict_mode=true", "ignore_errors=true")
 
 
 @dataclass(frozen=True)

@@ -89,7 +89,7 @@ def test_edge_columns_by_option():
     options = {"label": "topic", "source_column": "citing", "target_column": "cited", "directed": True}
     assert triples(read_tables(NODES, edges, weight_column="km", **options).relations[0]) == [
         (1, 0, 3),
-        (3, 2, 1),
+        (3, 2, 3),  # an empty weight is the median
     ]
     with pytest.raises(InputError, match="no column 'miles' for --weight-column"):
         read_tables(NODES, edges, weight_column="miles", **options)
@@ -196,3 +196,17 @@ def test_linqs_cora(data_folder):
     words = tables.nodes["node"].columns["features"].values
     assert (words.shape, words.nnz) == ((2708, 1433), 49216)
     assert (len(tables.relations[0].source), len(tables.labels.classes)) == (5278, 7)
+
+
+@pytest.mark.parametrize(
+    ("option", "ends"),
+    [
+        ({"source_column": "owner"}, (2, 1)),
+        ({"target_column": "owner"}, (0, 2)),
+        ({"source_column": "to"}, (1, 0)),
+    ],
+)
+def test_one_named_end_wins_over_the_usual_names(option, ends):
+    edges = pd.DataFrame({"owner": ["c"], "from": ["a"], "to": ["b"]})
+    tables = read_tables(NODES, edges, label="topic", directed=True, **option)
+    assert triples(tables.relations[0]) == [(*ends, 1)]

@@ -20,6 +20,7 @@ from tensorflow_serving.apis import predict_pb2, prediction_service_pb2_grpc
 import tf_coalign as coalign
 from tests.serving import tables
 from tf_coalign.serving.description import DESCRIPTION_FILE
+from tf_coalign.serving.ids import IdTable
 from tf_coalign.serving.rest import curl
 
 MISSING = "Servable not found for request"
@@ -87,7 +88,7 @@ def test_tables_become_the_documented_inputs(plain, arrivals):
         "title": ["orbit comet telescope", "enzyme protein", ""],
         "year": [2001, np.nan, 2020],
         "kind": ["note", "", ""],
-        "neighbours": ["", "p10", "9007199254740993=2.5|é/x=2.5|a%7Cb=2.5|x%3D2=2.5|50%257C=2.5"],
+        "neighbours": ["", "p10=1", "9007199254740993=2.5|é/x=2.5|a%7Cb=2.5|x%3D2=2.5|50%257C=2.5"],
     }
     outputs = plain.client.request("new_nodes", inputs)
     assert table["id"].tolist() == ["n0", "n1", "n5"] and table["label"].tolist() == outputs["label"].tolist()
@@ -186,3 +187,51 @@ def test_curl_survives_the_shell():
     command = shlex.split(curl("my papers", "serving_default", {"id": np.array(["O'Neil $x"], object)}))
     assert command[:3] == ["curl", "http://localhost:8501/v1/models/my%20papers:predict", "-d"]
     assert json.loads(command[3]) == {"signature_name": "serving_default", "instances": [{"id": "O'Neil $x"}]}
+
+
+def test_an_absent_weight_is_the_median(plain, arrivals):
+    (nodes, edges), median = arrivals, np.median(plain.graph.tables.relations[0].weight)
+    absent, empty, usual, one = (
+        plain.client.predict(nodes, table)["probability"]
+        for table in (edges.drop(columns="weight"), *(edges.assign(weight=w) for w in (np.nan, median, 1)))
+    )
+    np.testing.assert_allclose([absent, empty], [usual, usual], atol=1e-6)
+    assert not np.allclose(one, usual, atol=1e-4)
+
+
+def test_ends_are_matched_as_in_training(plain, arrivals):
+    nodes = arrivals[0].assign(id=["n0", "n1", "55"])
+    clean, messy = (
+        plain.client.predict(nodes, edges)
+        for edges in (
+            [["n0", "p10"], ["p11", "n1"], ["55", "7"]],
+            [["n0 ", " p10"], ["p11\xa0", " n1"], ["55.0", "7.0"]],
+        )
+    )
+    pd.testing.assert_frame_equal(messy, clean)
+
+
+def test_an_end_that_is_a_known_id_is_not_respelled(plain, arrivals):
+    nodes = arrivals[0][:1]
+    alike, other = (plain.client.predict(nodes.assign(id=new), [[new, "p10"]]) for new in ("p10 ", "n0"))
+    assert alike["probability"].tolist() == other["probability"].tolist()
+
+
+def test_known_ids_with_outer_spaces_are_found_as_ends():
+    table = IdTable(pd.Index(["a ", "b", " b", "7 "]))
+    links, unknown = table.links(tf.constant(["a| b|7.0|b "]), 1.0)
+    assert (links.source.numpy().tolist(), unknown.numpy().tolist()) == ([0, 2, 3], [1])
+    assert table.rows(tf.constant(["a", "a "])).numpy().tolist() == [-1, 0]
+
+
+def test_new_rows_of_an_array_are_not_confused_with_known_ids(tmp_path):
+    features = np.random.default_rng(0).normal(size=(12, 3))
+    graph = coalign.read_graph(features, np.arange(10)[:, None] + [0, 2], label=[0, 1] * 6)
+    coalign.export(coalign.GCN(graph.spec, seed=0), graph, tmp_path)
+    client = coalign.Client(tmp_path)
+    for edges in ([[0, 0]], [[0, 2]]):
+        with pytest.raises(coalign.InputError, match=r"ids of their own.*'features': list"):
+            client.predict(features[:3], edges)
+    named = client.predict(pd.DataFrame({"id": [12, 13, 14], "features": list(features[:3])}), [[12, 2]])
+    changed = ~np.isclose(named["probability"], client.predict(features[:3])["probability"])
+    assert changed.tolist() == [True, False, False]

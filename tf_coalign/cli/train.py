@@ -10,6 +10,7 @@ import typer
 from typer import Option
 
 from tf_coalign.cli.inputs import Many, numbers, pairs, reads_a_graph
+from tf_coalign.training.settings import Settings
 
 Updates = Annotated[int | None, Option(help="The most updates for a model or recipe.")]
 
@@ -25,7 +26,7 @@ def train(
     read: Callable[[], Any],
     seed: int,
     out: Annotated[Path, Option(help="The run folder to make.")],
-    model: Annotated[str, Option(help="coalign, cogl, hane, gcn, or content (no edges).")] = "coalign",
+    model: Annotated[str, Option(help="coalign, cogl, hane, gcn, or content (no edges).")] = Settings.model,
     export: Annotated[
         Path | None, Option(help="Also export the next SavedModel version into this folder.")
     ] = None,
@@ -41,9 +42,11 @@ def train(
 ) -> None:
     """Train a model, and write its scores, predictions and report to a run folder."""
     from tf_coalign.data.summary import describe
+    from tf_coalign.serving.versions import check_base
     from tf_coalign.training.folder import RunFolder
-    from tf_coalign.training.settings import Settings
 
+    if export:
+        check_base(export)
     options = {name: _literal(value) for name, value in pairs(option, "--option").items()}
     hops = numbers(fanout, int, "--fanout") if fanout else None
     settings, tables = Settings(model, seed, updates, learning_rate, batch_size, hops, options), read()

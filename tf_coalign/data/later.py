@@ -1,22 +1,27 @@
 """Tables that arrive after training: a few new nodes, or a newer copy of the whole graph."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+from numpy.typing import NDArray
 
+from tf_coalign.data.columns import VECTOR_NAME
 from tf_coalign.data.conform import read_like
-from tf_coalign.data.links import EdgeSheet, open_edges, read_relation
+from tf_coalign.data.links import RESPELLED, EdgeSheet, median_weight, open_edges, read_relation
+from tf_coalign.data.lookup import Lookup
 from tf_coalign.data.options import Edges, Key, Nodes, relation_sources
 from tf_coalign.data.schema import Schema
 from tf_coalign.data.sheet import listing, series
-from tf_coalign.data.sources import Source, holds_edges
+from tf_coalign.data.sources import Source, holds_edges, is_array
 from tf_coalign.data.tables import Labels, NodeTable, Tables
 from tf_coalign.errors import InputError
 
 __all__ = ["NewNodes", "Schema", "read_new", "read_newer"]
+
+Knows = Callable[[str, Collection[str]], NDArray[np.bool_]]
 
 
 @dataclass(frozen=True)
@@ -25,7 +30,8 @@ class NewNodes:
 
     Attributes:
         edges: By relation key, the columns `source` and `target`, as ids that are not checked against any
-            list, and `weight`. Like a `Relation`, it has no repeats, self-loops or zero weights.
+            list, and `weight`, which is NaN where none was given. It has no self-loops or zero weights, and
+            a pair repeats only as one edge with a weight and one without.
     """
 
     nodes: dict[str, NodeTable]
@@ -33,17 +39,36 @@ class NewNodes:
     notes: tuple[str, ...] = ()
 
 
-def read_new(schema: Schema, nodes: Nodes, edges: Edges = None, *, encoding: str | None = None) -> NewNodes:
-    """Reads new nodes and their edges. A lone table is of the labelled type, or of its only relation."""
+def read_new(
+    schema: Schema,
+    nodes: Nodes,
+    edges: Edges = None,
+    *,
+    encoding: str | None = None,
+    knows: Knows = lambda node_type, ids: np.zeros(len(ids), bool),
+) -> NewNodes:
+    """Reads new nodes and their edges. A lone table is of the labelled type, or of its only relation.
+
+    Args:
+        knows: Says which of some ids of a type the model has already.
+    """
     notes: list[str] = []
-    tables = {
-        t: read_like(schema, t, source, encoding, notes)[0]
-        for t, source in _node_sources(schema, nodes).items()
-    }
+    sources, tables, lookups = _node_sources(schema, nodes), {}, {}
+    for node_type, source in sources.items():
+        tables[node_type], lookups[node_type] = read_like(schema, node_type, source, encoding, notes)
     frames = {}
-    for key, edge_sheet in _edge_sheets(schema, nodes, edges, tables, encoding).items():
+    for key, edge_sheet in _edge_sheets(schema, nodes, edges, tables, encoding, notes).items():
         notes.extend(edge_sheet.sheet.notes)
-        frames[":".join(key)] = _edge_frame(key, edge_sheet, schema.relations[":".join(key)], notes)
+        if len(edge_sheet.sheet) and set(key[::2]) <= set(tables):
+            for t in key[::2]:
+                if is_array(sources[t]) and knows(t, tables[t].ids).any():
+                    raise _numbered_twice(lookups[t].name, next(iter(tables[t].columns), VECTOR_NAME))
+        first, second = (
+            _ends(edge_sheet, column, t, lookups.get(t), knows, notes)
+            for column, t in ((edge_sheet.source, key[0]), (edge_sheet.target, key[2]))
+        )
+        directed = schema.relations[":".join(key)]
+        frames[":".join(key)] = _edge_frame(key, edge_sheet, first, second, directed, notes)
     return NewNodes(tables, frames, tuple(notes))
 
 
@@ -65,7 +90,7 @@ def read_newer(
         tables[node_type], lookups[node_type] = read_like(
             schema, node_type, sources[node_type], encoding, notes
         )
-    sheets = _edge_sheets(schema, nodes, edges, tables, encoding)
+    sheets = _edge_sheets(schema, nodes, edges, tables, encoding, notes)
     _require_all(schema.relations, [":".join(key) for key in sheets], "--edges")
     relations = []
     for relation in old.relations:
@@ -78,9 +103,18 @@ def read_newer(
                 directed=relation.directed,
                 drop_unknown=drop_unknown_edges,
                 notes=notes,
+                usual_weight=median_weight(relation.weight),
             )
         )
     return Tables(tables, tuple(relations), _carry_labels(old, tables, notes), tuple(notes), old.layout)
+
+
+def _numbered_twice(table: str, column: str) -> InputError:
+    return InputError(
+        f"{table}: an array's rows are numbered from 0, and the model knows those ids already, so an edge"
+        " could mean either node. Give the new nodes ids of their own, and use them in the edges:"
+        f" pd.DataFrame({{'id': new_ids, {column!r}: list(dense_array)}})."
+    )
 
 
 def _require_all(trained: Collection[str], given: Collection[str], option: str) -> None:
@@ -101,7 +135,12 @@ def _node_sources(schema: Schema, nodes: Nodes) -> dict[str, Source]:
 
 
 def _edge_sheets(
-    schema: Schema, nodes: Nodes, edges: Edges, tables: Mapping[str, NodeTable], encoding: str | None
+    schema: Schema,
+    nodes: Nodes,
+    edges: Edges,
+    tables: Mapping[str, NodeTable],
+    encoding: str | None,
+    notes: list[str],
 ) -> dict[Key, EdgeSheet]:
     if edges is None and holds_edges(nodes) and schema.relations:
         edges = nodes
@@ -123,20 +162,42 @@ def _edge_sheets(
         wanted = schema.layout.get("edges", {}).get(":".join(key), {})
         ids = [tables[node_type].ids for node_type in key[::2] if node_type in tables]
         sheets[key] = open_edges(source, key, wanted, ids, encoding=encoding, header=None)
+        if wanted.get("weight") and not sheets[key].weight:
+            notes.append(
+                f"{sheets[key].sheet.name}: no column {wanted['weight']!r}, so each edge has the median"
+                " weight of the training edges."
+            )
     return sheets
 
 
-def _edge_frame(key: Key, edges: EdgeSheet, directed: bool, notes: list[str]) -> pd.DataFrame:
-    source, target = series(edges.ends(edges.source)), series(edges.ends(edges.target))
-    for column, ends in ((edges.source, source), (edges.target, target)):
-        edges.sheet.refuse(column, ends.str.strip() == "", "is not an id. Every edge needs two.")
+def _ends(
+    edges: EdgeSheet, column: str, node_type: str, new: Lookup | None, knows: Knows, notes: list[str]
+) -> pd.Series:
+    """One column of ends, matched to the `new` ids as in training. The export matches those that it knows."""
+    cells = edges.ends(column)
+    ends = series(cells)
+    edges.sheet.refuse(column, ends.str.strip() == "", "is not an id. Every edge needs two.")
+    if new is not None and len(ends):
+        rows = new.rows_of_respelled(cells)
+        found = np.flatnonzero((rows >= 0) & ~ends.isin(new.ids))
+        found = found[~knows(node_type, ends.iloc[found])]
+        if len(found):
+            ends.iloc[found] = new.ids[rows[found]]
+            notes.append(f"{edges.sheet.name}: {RESPELLED}: {len(found):,}.")
+    return ends
+
+
+def _edge_frame(
+    key: Key, edges: EdgeSheet, source: pd.Series, target: pd.Series, directed: bool, notes: list[str]
+) -> pd.DataFrame:
     weight = edges.weights(notes)
-    frame = pd.DataFrame({"source": source, "target": target, "weight": 1 if weight is None else weight})
+    frame = pd.DataFrame({"source": source, "target": target, "weight": np.nan if weight is None else weight})
     if key[0] == key[2] and not directed:
         source, target = source.where(source < target, target), target.where(source < target, source)
-    frame["weight"] = frame["weight"].groupby([source, target]).transform("max").astype(np.float32)
-    repeated = pd.concat([source, target], axis=1).duplicated()
-    keep = (frame["weight"] > 0) & ~repeated & ((source != target) | (key[0] != key[2]))
+    alike = [source, target, frame["weight"].isna()]  # Only the export knows what an absent weight is.
+    frame["weight"] = frame["weight"].groupby(alike).transform("max").astype(np.float32)
+    repeated = pd.concat(alike, axis=1).duplicated()
+    keep = (frame["weight"] != 0) & ~repeated & ((source != target) | (key[0] != key[2]))
     if dropped := (~keep).sum():
         notes.append(f"{edges.sheet.name}: repeats, self-loops and edges of weight 0 dropped: {dropped:,}.")
     return frame[keep].reset_index(drop=True)

@@ -18,6 +18,7 @@ from tf_coalign.data.tables import Relation
 from tf_coalign.errors import InputError
 
 END_NAMES = (("source", "target"), ("from", "to"), ("src", "dst"), ("start_id", "end_id"))
+RESPELLED = "ends matched to ids after removing spaces or a final '.0'"
 
 
 @dataclass(frozen=True)
@@ -43,13 +44,20 @@ class EdgeSheet:
         return unescape(cells) if self.sheet.delimiter else cells
 
     def weights(self, notes: list[str]) -> NDArray[np.float64] | None:
+        """NaN stands for an empty cell."""
         if self.weight is None:
             return None
         values = read_numbers(self.sheet, self.weight, {})
         self.sheet.refuse(self.weight, values < 0, "is negative, which an edge's weight cannot be.")
         if missing := np.isnan(values).sum():
-            notes.append(f"{self.sheet.name}: missing weights set to 1: {missing:,}.")
-        return np.nan_to_num(values, nan=1)
+            notes.append(f"{self.sheet.name}: missing weights set to the median: {missing:,}.")
+        return values
+
+
+def median_weight(weights: NDArray[Any]) -> float:
+    """What an edge without a weight weighs."""
+    given = weights[weights > 0]
+    return float(np.median(given)) if len(given) else 1.0
 
 
 def open_edges(
@@ -79,13 +87,25 @@ def open_edges(
             note = f"{sheet.name}: the first row is an edge, not a header."
             return replace(edges, sheet=replace(edges.sheet, notes=(*edges.sheet.notes, note)))
     weight = sheet.find(wanted.get("weight") or "weight")
-    first, second = named or pairs[0]
+    first, second = _prefer_wanted(sheet, wanted, named) if named else pairs[0]
     spare = [column for column in sheet.columns if column not in (first, second, weight)]
     if len(spare) > 2 and (spare[0] == sheet.find("id") or (sheet.header and spare[0] == "column1")):
         del spare[0]  # The edge's own id, or the index that pandas saves.
     if len(spare) < (first is None) + (second is None):
         raise InputError(f"{sheet.name}: edges need two columns of ids, and it has {listing(sheet.columns)}.")
     return EdgeSheet(sheet, first or spare.pop(0), second or spare.pop(0), weight)
+
+
+def _prefer_wanted(
+    sheet: Sheet, wanted: Mapping[str, Any], usual: tuple[str | None, str | None]
+) -> tuple[str | None, str | None]:
+    """An end that was asked for by name replaces its half of the `usual` pair."""
+    names = wanted.get("source"), wanted.get("target")
+    if names in END_NAMES:
+        return usual
+    first, second = (sheet.find(name) if name else None for name in names)
+    free = [column for column in usual if column not in (first, second)]
+    return first or free[0], second or free[-1]
 
 
 def read_relation(
@@ -95,8 +115,9 @@ def read_relation(
     directed: bool,
     drop_unknown: bool,
     notes: list[str],
+    usual_weight: float | None = None,
 ) -> Relation:
-    """Checks each end against the nodes of its type."""
+    """Checks each end against the nodes of its type. An absent weight is `usual_weight`, or the median."""
     sheet = edges.sheet
     notes.extend(sheet.notes)
     ends, respelled = [], 0
@@ -112,6 +133,10 @@ def read_relation(
         ends.append(rows)
     source, target = ends
     weight = edges.weights(notes)
+    if weight is not None and (empty := np.isnan(weight)).any():
+        weight[empty] = usual_weight or median_weight(weight)
+    elif weight is None and usual_weight not in (None, 1):
+        weight = np.full(len(sheet), usual_weight)
     unknown = (source < 0) | (target < 0)
     if unknown.any():
         row, count = int(unknown.argmax()), int(unknown.sum())
@@ -130,9 +155,7 @@ def read_relation(
             None if weight is None else weight[~unknown],
         )
     if respelled:
-        notes.append(
-            f"{sheet.name}: ends matched to ids after removing spaces or a final '.0': {respelled:,}."
-        )
+        notes.append(f"{sheet.name}: {RESPELLED}: {respelled:,}.")
     if unused := [name for name in sheet.columns if name not in (edges.source, edges.target, edges.weight)]:
         notes.append(f"{sheet.name}: edge columns not used: {listing(unused, 6)}.")
     return build_relation(*key, source, target, weight, directed=directed, notes=notes)

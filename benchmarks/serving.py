@@ -80,7 +80,7 @@ def holdout(options, scratch):
                 request = instances(new, node_type, client.description.inputs[node_type], new.edges)
                 served = client.request("new_nodes", request)["chosen"]
                 inside = coalign.Run(graph.with_tables(tables), run.model, {}, {}).decisions(held)
-                truth = labels.matrix[held].toarray()[:, : len(labels.classes)]
+                truth = labels.dense(held)
                 scores.append([100 * f1_score(truth, given, average="micro") for given in (inside, served)])
             inside, served = np.mean(scores, axis=0)
             figures = f"{inside:.1f} | {served:.1f} | {served - inside:+.1f} | {megabytes(version)}"

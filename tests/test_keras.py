@@ -65,6 +65,16 @@ def test_predict_agrees_with_evaluate_and_a_call(graph, fitted):
     np.testing.assert_array_equal(model.predict_on_batch(graph.tensor("val")), probabilities)
 
 
+def test_a_class_that_training_lacks_counts_as_an_error():
+    label, split = ["a", "b"] * 4 + ["c"] * 2, ["train"] * 4 + ["val"] * 4 + ["test"] * 2
+    nodes = pd.DataFrame({"id": range(10), "x": np.linspace(0, 1, 10), "y": label, "split": split})
+    graph = coalign.read_graph(nodes, label="y", split_column="split")
+    model = coalign.ContentOnly(graph.spec)
+    model.second.bias.assign([9.0, 0.0])
+    model.compile()
+    assert model.evaluate(graph.dataset("test"), verbose=0, return_dict=True)["accuracy"] == 0
+
+
 def test_loggers_get_every_loss(fitted):
     _, history, folder = fitted
     pd.testing.assert_frame_equal(pd.read_csv(folder / "log.csv")[history.columns], history)

@@ -49,8 +49,6 @@ def prepare() -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # oneDNN announces itself whatever the log level. XLA, which runs our steps, does not use its operations.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
-    # Otherwise the system hands out, and zeroes, a step's memory anew at every step: a third of its time.
-    os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
     # Each model traces its steps once, which TensorFlow takes for one function that keeps retracing.
     logging.getLogger("tensorflow").addFilter(
         lambda record: "tf.function retracing" not in record.getMessage()

@@ -56,6 +56,16 @@ def test_a_product_in_blocks_equals_the_whole(monkeypatch, jit_compile):
     np.testing.assert_allclose(product(x), matrix @ x, atol=1e-5)
 
 
+def test_edge_products_in_blocks_equal_the_dense_ones(monkeypatch):
+    monkeypatch.setattr(links_module, "MANY_VALUES", 0)
+    monkeypatch.setattr(links_module, "CACHED_VALUES", 90)
+    matrix, links = random_links(40, 30, 0.3, 4, 0)
+    left, right = (np.random.default_rng(0).normal(size=(n, 3)).astype(np.float32) for n in (40, 30))
+    scores = tf.function(links.dot, jit_compile=True, autograph=False)(left, right)
+    found = links.weighted(scores * links.weight).pool(tf.eye(30))
+    np.testing.assert_allclose(found, matrix * (left @ right.T), atol=1e-5)
+
+
 def test_a_given_self_loop_does_not_double():
     graph = read_graph(np.eye(4), [[0, 0], [0, 1], [2, 3]], label=np.array([0, 1, 0, 1]))
     matrix = Adjacency.symmetric(GraphView.of(graph.tensor(), graph.spec))(tf.eye(4), "x")

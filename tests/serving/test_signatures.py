@@ -115,10 +115,12 @@ def test_new_nodes_get_the_models_own_forward_pass(plain):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_a_stored_node_sent_as_new_gets_its_stored_answer(typed, name):
-    """Exact for CoAlign only without content neighbours, among which the copy would find its original."""
+    """CoAlign's smoothing is left out here, since it takes the copy for one more neighbour."""
     graph, options = typed.graph, {"hane": {"hidden": 4}}.get(name, {})
     if name == "coalign":
-        options = {"recipe": coalign.Recipe("edges", second_hops=(0.5, 0.5), rho=2, mixer=1, labels=1, ego=1)}
+        options = {
+            "recipe": coalign.Recipe("edges", first_hops=(1,), second_hops=(1,), mixer=1, labels=1, ego=1)
+        }
     description = Description.of(Schema.of(graph.tables), graph.spec.classes)
     stored = Stored(MODELS[name](graph.spec, seed=1, **options), graph, description)
     for node_type in ("paper", "author"):

@@ -4,7 +4,6 @@ import numpy as np
 import scipy.sparse as sp
 from sparse_dot_topn import sp_matmul_topn
 
-from tf_coalign.audit.signals import is_symmetric
 from tf_coalign.audit.survey import Array, Survey
 from tf_coalign.data.tables import Relation
 from tf_coalign.graph.piece import entry_rows
@@ -30,7 +29,7 @@ def candidate_pairs(survey: Survey, relation: Relation, sources: Array) -> tuple
         source, target = block[entry_rows(found)], found.indices + np.int64(span.start)
         new = (source != target) & ~survey.linked(source, target)
         source, target = source[new], target[new]
-        if is_symmetric(relation):
+        if relation.symmetric:
             source, target = np.minimum(source, target), np.maximum(source, target)
         keys.append(source * survey.count + target)
     return np.divmod(np.unique(np.concatenate(keys)), survey.count)

@@ -31,7 +31,7 @@ def graph_features(survey: Survey, nodes: Array) -> Array:
 def doubted(survey: Survey, top: int | None, sample: int | None = None) -> pd.DataFrame:
     """Training nodes, ranked. Each is judged by the model, and by a linear one that never saw its label."""
     nodes, spec = at_most(sample, survey.graph.nodes("train")), survey.graph.spec
-    given, beliefs = survey.training_labels(nodes), survey.beliefs[nodes]
+    given, beliefs = survey.tables.labels.dense(nodes), survey.beliefs[nodes]
     second_opinion = np.clip(left_out(graph_features(survey, nodes), given.astype(np.float32)), 0, 1)
     opinion = MODEL_SHARE * beliefs + (1 - MODEL_SHARE) * second_opinion
     if spec.multi_label:

@@ -5,7 +5,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from tf_coalign.audit.signals import is_symmetric, pair_signals
+from tf_coalign.audit.signals import pair_signals
 from tf_coalign.audit.survey import CHUNK, Array, Survey, at_most
 from tf_coalign.data.tables import Relation
 
@@ -39,7 +39,7 @@ class EdgeScorer:
             signals = pair_signals(survey, relation, source, target)
             self.classifier = make_pipeline(StandardScaler(), regression).fit(signals.astype(float), real)
         joined = self._shares(edges[0]).T @ self._shares(edges[1])
-        joined = joined + joined.T if is_symmetric(relation) else joined
+        joined = joined + joined.T if relation.symmetric else joined
         by_chance = np.outer(joined.sum(axis=1), joined.sum(axis=0)) / max(joined.sum(), 1e-9)
         self.mixing = (joined + 1) / (by_chance + 1)
 

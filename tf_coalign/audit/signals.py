@@ -41,9 +41,5 @@ def pair_signals(survey: Survey, relation: Relation, source: Array, target: Arra
         signals += [_cosines(*own), _cosines(*near)]
         sided.append(np.array([_cosines(own[0], near[1]), _cosines(near[0], own[1])]))
     for both in sided:
-        signals.extend(np.sort(both, axis=0) if is_symmetric(relation) else both)
+        signals.extend(np.sort(both, axis=0) if relation.symmetric else both)
     return np.column_stack(signals).astype(np.float32)
-
-
-def is_symmetric(relation: Relation) -> bool:
-    return relation.source_type == relation.target_type and not relation.directed

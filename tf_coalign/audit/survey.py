@@ -118,10 +118,6 @@ class Survey:
         beliefs = self.beliefs[nodes] - self.beliefs[nodes].mean(axis=0)
         return self.topics @ ridge(self.topics[nodes], beliefs)
 
-    def training_labels(self, nodes: Array) -> Array:
-        """Boolean `[nodes, classes]`, for nodes of the training split."""
-        return self.tables.labels.matrix[nodes].toarray()[:, : len(self.graph.spec.classes)]
-
     def content_similarity(self, relation: Relation, source: Array, target: Array) -> Array:
         """The content cosine of each pair, or NaN if the relation's ends have no columns in common."""
         name = relation.source_type

@@ -1,7 +1,7 @@
 """Normalised adjacency matrices: what a graph convolution multiplies by."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol, Self
 
 import tensorflow as tf
@@ -27,6 +27,10 @@ class Adjacency:
     def __call__(self, states: tf.Tensor, name: str) -> tf.Tensor:
         return self.loop[:, None] * states + self.links.pool(self.view.share(name, states))
 
+    def hop(self, hops: list[tf.Tensor], name: str) -> tf.Tensor:
+        """The states after one more hop, from those after each hop so far."""
+        return self(hops[-1], name)
+
     @classmethod
     def symmetric(cls, view: GraphView, weight: tf.Tensor | None = None) -> Self:
         """`D^-1/2 (I + A) D^-1/2`, where `A` is the given edges, or the same edges with another `weight`."""
@@ -48,26 +52,28 @@ class Adjacency:
 
     def frozen(self) -> Self:
         """The same matrix, without a gradient for its weights."""
-        return type(self)(
-            self.view, self.links.weighted(tf.stop_gradient(self.links.weight)), tf.stop_gradient(self.loop)
+        return replace(
+            self,
+            links=self.links.weighted(tf.stop_gradient(self.links.weight)),
+            loop=tf.stop_gradient(self.loop),
         )
 
-    def blend(self, other: Self, share: tf.Tensor | float) -> Self:
+    def blend(self, other: "Adjacency", share: tf.Tensor | float) -> Self:
         """`(1 - share) * self + share * other`."""
         parts = [
             part.weighted(part.weight * factor)
             for part, factor in [(self.links, 1 - share), (other.links, share)]
         ]
-        return type(self)(self.view, Links.join(parts), (1 - share) * self.loop + share * other.loop)
+        return replace(self, links=Links.join(parts), loop=(1 - share) * self.loop + share * other.loop)
 
 
-def smoothing(adjacency: Propagation, weights: Sequence[Any], prefix: str = "") -> Propagation:
+def smoothing(adjacency: Adjacency, weights: Sequence[Any], prefix: str = "") -> Propagation:
     """`sum_k weights[k] A^k`. A weight of None skips its hop."""
 
     def smooth(states: tf.Tensor, name: str) -> tf.Tensor:
         hops = [states]
         for hop in range(1, len(weights)):
-            hops.append(adjacency(hops[-1], f"{prefix}{name}_{hop}"))
+            hops.append(adjacency.hop(hops, f"{prefix}{name}_{hop}"))
         return tf.add_n(
             [weight * hop for weight, hop in zip(weights, hops, strict=True) if weight is not None]
         )

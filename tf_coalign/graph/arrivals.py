@@ -11,12 +11,11 @@ from tf_coalign.graph.graph import Graph
 from tf_coalign.graph.index import build_index, frozen, unit_length
 from tf_coalign.graph.links import Links
 from tf_coalign.graph.matrices import DenseFeatures, Features, SparseFeatures
-from tf_coalign.graph.neighbours import CONTENT_NEIGHBOURS
+from tf_coalign.graph.neighbours import CONTENT_NEIGHBOURS, LEAST_COSINE
 from tf_coalign.graph.similarity import similarity_rank
 from tf_coalign.graph.spec import EdgeSetSpec
 from tf_coalign.graph.view import GraphView
 
-LEAST_COSINE = 1e-6  # rows with nothing in common are no neighbours
 MOST_WEIGHT = 1e12  # in units of the typical one; keeps sums of weights finite
 
 

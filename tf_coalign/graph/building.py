@@ -30,7 +30,7 @@ def _directions(relation: Relation) -> list[EdgeSetSpec]:
     """Messages flow both ways. Unless the relation is symmetric, each way is an edge set of its own."""
     unit = float(np.median(relation.weight)) if len(relation.weight) else 1.0
     forward = EdgeSetSpec(relation.key, relation.source_type, relation.target_type, unit=unit)
-    if relation.source_type == relation.target_type and not relation.directed:
+    if relation.symmetric:
         return [replace(forward, symmetric=True)]
     back = replace(forward, source_type=relation.target_type, target_type=relation.source_type, reverse=True)
     return [forward, back]

@@ -17,6 +17,7 @@ from tf_coalign.data.tables import SPLITS, Labels, Tables
 from tf_coalign.errors import InputError
 from tf_coalign.features import NodeEncoder, fit_encoders
 from tf_coalign.graph._tfgnn import tfgnn
+from tf_coalign.graph.allocators import suit_allocators
 from tf_coalign.graph.batches import FANOUT, Batches, as_written
 from tf_coalign.graph.building import build_edges, build_spec, fastest_form, label_fields
 from tf_coalign.graph.matrices import MappedFeatures
@@ -57,6 +58,7 @@ class Graph:
         features: dict[str, Matrix] | None = None,
         seed: int = 0,
     ) -> None:
+        suit_allocators(tables)
         self.tables = tables
         self.encoders = encoders or fit_encoders(tables.nodes, seed=seed)
         self.features: dict[str, Matrix] = features or {

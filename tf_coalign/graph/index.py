@@ -18,9 +18,9 @@ from tf_coalign.graph.matrices import DenseFeatures, Features, SparseFeatures
 from tf_coalign.graph.neighbours import PROBES, top_per_row
 from tf_coalign.graph.piece import Matrix
 
-QUERY_WORDS = 64  # how many of a query's heaviest words are looked up
+QUERY_POSTINGS = 8000  # the most that a query reads; each word gets its share of the query's squared length
 POSTINGS = 512  # how many of the heaviest nodes are listed for a word
-SHORTLIST = 10  # candidates whose exact cosine is taken, for each neighbour wanted
+SHORTLIST = 5  # candidates whose exact cosine is taken, for each neighbour wanted
 SCANNED_VALUES = 2**19  # about how many stored numbers a dense query reads
 CLUSTER_SIZE = 64
 NO_COSINE = -2.0  # marks an empty place
@@ -40,19 +40,22 @@ class Rows:
         self.columns = frozen(matrix.indices.astype(np.int32))
         self.values = frozen(matrix.data.astype(np.float32))
 
-    def take(self, rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-        """The entries of these rows: each one's position in `rows`, its column and its value."""
-        entries = tf.ragged.range(tf.gather(self.starts, rows), tf.gather(self.starts, rows + 1))
-        at = entries.flat_values
-        return entries.value_rowids(), tf.gather(self.columns, at), tf.gather(self.values, at)
+    def take(self, rows: tf.Tensor, most: Any = None) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        """These rows' entries, or the first `most` of each, as position in `rows`, column and value."""
+        starts, limits = tf.gather(self.starts, rows), tf.gather(self.starts, rows + 1)
+        if most is not None:
+            limits = tf.minimum(limits, starts + most)
+        splits, at = tf.raw_ops.RaggedRange(starts=starts, limits=limits, deltas=1, Tsplits=tf.int32)
+        # A ragged tensor's `value_rowids` takes ten times as many operations.
+        ends = tf.math.unsorted_segment_sum(tf.ones_like(splits), splits, tf.size(at) + 1)
+        return tf.cumsum(ends[:-1]) - 1, tf.gather(self.columns, at), tf.gather(self.values, at)
 
 
 class SparseIndex:
     """Capped posting lists propose candidates, and the stored rows give their exact cosines."""
 
     def __init__(self, unit: sp.csr_array) -> None:
-        postings = sp.csr_array(unit.T)
-        self.postings = Rows(sp.csr_array(top_per_row(abs(postings), POSTINGS).multiply(postings.sign())))
+        self.postings = Rows(top_per_row(sp.csr_array(unit.T), POSTINGS, key=np.abs))
         self.rows, self.width = Rows(unit), unit.shape[1]
 
     def cosines(self, query: SparseFeatures, row: tf.Tensor, node: tf.Tensor) -> tf.Tensor:
@@ -68,16 +71,13 @@ class SparseIndex:
         """`[rows, count]` nodes and cosines, the nearest first. Empty places have `NO_COSINE`."""
         links, listed = query.links, SHORTLIST * count
         starts = tf.searchsorted(links.owner, tf.range(query.count + 1))
+        shares = tf.cast(QUERY_POSTINGS * links.weight**2, tf.int64) + 1
 
         def shortlist(row: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-            own = tf.range(starts[row], starts[row + 1])
-            heaviest = tf.math.top_k(
-                tf.abs(tf.gather(links.weight, own)), tf.minimum(tf.size(own), QUERY_WORDS)
-            )
-            own = tf.gather(own, heaviest.indices)
-            word, node, value = self.postings.take(tf.gather(links.source, own))
+            own = slice(starts[row], starts[row + 1])
+            word, node, value = self.postings.take(links.source[own], shares[own])
             nodes, slot = tf.unique(node)
-            products = value * tf.gather(tf.gather(links.weight, own), word)
+            products = value * tf.gather(links.weight[own], word)
             return _best(nodes, tf.math.unsorted_segment_sum(products, slot, tf.size(nodes)), listed)
 
         nodes, rough = _each_row(shortlist, query.count, listed)

@@ -10,7 +10,8 @@ from tf_coalign.arrays import BLOCK_VALUES
 
 Size = Any  # an int, or a scalar tensor where the shape is not static
 
-UNROLL_FROM = 2**20  # values; below this, unrolling a sum costs more in compiling than it saves
+MANY_VALUES = 2**20  # below this, a loop over blocks costs more in compiling than it saves
+CACHED_VALUES = 2**17
 
 
 def rows(tensor: tf.Tensor) -> Size:
@@ -138,13 +139,17 @@ class Links:
 
     def at_target(self, values: tf.Tensor) -> tf.Tensor:
         """Each edge's target row: `[targets, ...]` to `[edges, ...]`."""
-        owned = tf.stack([tf.gather(values, self.owner)] * self.bundle, axis=1)
-        return tf.reshape(owned, [-1, *values.shape[1:]])
+        owned = tf.gather(values, self.owner)
+        if self.bundle == 1:
+            return owned
+        return tf.reshape(tf.stack([owned] * self.bundle, axis=1), [-1, *values.shape[1:]])
 
     def total(self, values: tf.Tensor | None = None) -> tf.Tensor:
         """Sums values on edges, by default the weights, into their targets."""
-        bundles = self._bundled(self.weight if values is None else values)
-        return tf.math.unsorted_segment_sum(sum(tf.unstack(bundles, axis=1)), self.owner, self.targets)
+        values = self.weight if values is None else values
+        if self.bundle > 1:
+            values = sum(tf.unstack(self._bundled(values), axis=1))
+        return tf.math.unsorted_segment_sum(values, self.owner, self.targets)
 
     def softmax(self, scores: tf.Tensor, *, loop: bool = False) -> Self:
         """Weights in proportion to `weight * exp(scores)` that sum to one at every target with an edge.
@@ -166,29 +171,28 @@ class Links:
         self, pair: Callable[..., tf.Tensor], left: tf.Tensor, right: Any, scale: Any = 1.0
     ) -> tf.Tensor:
         """For each edge, `scale . pair(left[target], right[source])`."""
-        target, width = self.at_target(tf.range(self.targets)), left.shape[1]
-        if self.bundle == 1 or self.source.shape[0] * width < UNROLL_FROM:
-            return tf.reduce_sum(scale * pair(tf.gather(left, target), tf.gather(right, self.source)), axis=1)
-        # XLA stores all the gathered rows before it reduces them, but fuses a short sum that is written out.
-        lanes = min(width, 16)
-        left, right = tf.reshape(left, [-1, 1]), tf.reshape(right, [-1, 1])
-        factors = tf.pad(scale * tf.ones([width]), [[0, lanes]])
+        width, parts = left.shape[1], (self.owner[:, None], self._bundled(self.source))
 
-        def add_group(first: tf.Tensor, total: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-            for lane in range(lanes):
-                column = tf.minimum(first + lane, width - 1)
-                ends = (
-                    tf.gather(left, target * width + column),
-                    tf.gather(right, self.source * width + column),
-                )
-                total += tf.gather(factors, first + lane) * pair(*ends)
-            return first + lanes, total
+        def compare(ends: Sequence[tf.Tensor]) -> tf.Tensor:
+            return tf.reduce_sum(scale * pair(tf.gather(left, ends[0]), tf.gather(right, ends[1])), axis=2)
 
-        start = 0, tf.zeros([self.source.shape[0], 1])
-        return tf.while_loop(lambda first, _: first < width, add_group, start)[1][:, 0]
+        if self.bundle == 1 or self.source.shape[0] * width < MANY_VALUES:
+            return tf.reshape(compare(parts), [-1])
+        # XLA stores all the gathered rows before it reduces them. So they go in blocks that fit in a cache.
+        bundles, block = self.owner.shape[0], max(1, CACHED_VALUES // (width * self.bundle))
+        blocks = [
+            tf.reshape(tf.pad(part, [[0, -bundles % block], [0, 0]]), [-1, block, part.shape[1]])
+            for part in parts
+        ]
+        return tf.reshape(tf.map_fn(compare, blocks, fn_output_signature=tf.float32), [-1])[
+            : self.source.shape[0]
+        ]
 
     def _sum(self, message: Callable[[tf.Tensor, tf.Tensor], tf.Tensor], width: int) -> tf.Tensor:
         """Sums `weight * message(source, target)` into the targets, in blocks if there are many edges."""
+        if self.bundle == 1:
+            messages = message(self.source, self.owner) * self.weight[:, None]
+            return tf.math.unsorted_segment_sum(messages, self.owner, self.targets)
         parts = self._bundled(self.source), self._bundled(self.weight), self.owner[:, None]
         bundles, block = self.owner.shape[0], BLOCK_VALUES // width
 
@@ -203,7 +207,7 @@ class Links:
             source, weight, owner = (tf.slice(part, [start, 0], [length, part.shape[1]]) for part in parts)
             return start + length, tf.tensor_scatter_nd_add(out, owner, sums(source, weight, owner))
 
-        if bundles is None or bundles <= 2 * block:
+        if bundles <= 2 * block:
             return tf.math.unsorted_segment_sum(sums(*parts), self.owner, self.targets)
         first = add_block(tf.constant(0), tf.zeros([self.targets, width]), (bundles - 1) % block + 1)
         return tf.while_loop(lambda start, _: start < bundles, add_block, first)[1]

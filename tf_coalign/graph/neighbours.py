@@ -1,5 +1,6 @@
 """Each node's nearest neighbours by content cosine: exact while that is affordable, then approximate."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,17 +13,19 @@ from tf_coalign.graph.piece import Matrix, entry_rows
 from tf_coalign.graph.similarity import pair_cosines
 
 CONTENT_NEIGHBOURS = 10
+LEAST_COSINE = 1e-6  # rows with nothing in common are no neighbours
 DENSE_WORK = 4e11  # multiplications allowed to an exact dense search
 SPARSE_COST = 60  # how many dense multiplications one sparse one is worth
 POSTINGS_PER_NODE = 3000  # how many postings an approximate sparse search reads for a node, on average
 PROBES = 8  # how many clusters an approximate dense search reads
 
 
-def top_per_row(scores: sp.csr_array, count: int) -> sp.csr_array:
-    """Keeps each row's `count` highest stored entries; of equal ones, the first."""
+def top_per_row(scores: sp.csr_array, count: int, key: Callable[[Any], Any] = np.positive) -> sp.csr_array:
+    """Keeps each row's `count` highest stored entries by `key`, in that order; of equal ones, the first."""
     row = entry_rows(scores)
-    order = np.lexsort((-scores.data, row))
-    kept = np.sort(order[np.arange(len(row)) - scores.indptr[row] < count])
+    kept = np.lexsort((-key(scores.data), row))[
+        np.arange(len(row), dtype=row.dtype) - scores.indptr[row] < count
+    ]
     indptr = np.r_[0, np.cumsum(np.minimum(np.diff(scores.indptr), count))].astype(scores.indptr.dtype)
     return sp.csr_array((scores.data[kept], scores.indices[kept], indptr), shape=scores.shape)
 
@@ -36,7 +39,7 @@ def _sparse_search(unit: sp.csr_array, count: int, budget: float) -> sp.csr_arra
         cap = cap * 3 // 4
     exact = cap == lengths.max(initial=0)
     if not exact:
-        postings = top_per_row(postings, cap)
+        postings = top_per_row(postings, cap).sorted_indices()
     found = sp.csr_array(
         sp_matmul_topn(
             sp.csr_matrix(unit), sp.csr_matrix(postings), count * (1 if exact else 2), n_threads=-1
@@ -84,7 +87,7 @@ def nearest_neighbours(
         found = _dense_search(unit.toarray(), count + 1, exact=True)
     else:
         found = _sparse_search(unit, count + 1, np.inf if exact else POSTINGS_PER_NODE * size)
-    found.data[(found.indices == entry_rows(found)) | (found.data < 1e-6)] = 0
+    found.data[(found.indices == entry_rows(found)) | (found.data < LEAST_COSINE)] = 0
     found.eliminate_zeros()
     found.sort_indices()
-    return top_per_row(found, count)
+    return top_per_row(found, count).sorted_indices()

@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from tf_coalign.errors import InputError
 from tf_coalign.graph.adjacency import Adjacency, Propagation, smoothing
+from tf_coalign.graph.joining import Joining
 from tf_coalign.graph.spec import GraphSpec
 from tf_coalign.graph.view import GraphView
 from tf_coalign.layers import (
@@ -150,6 +151,11 @@ class CoAlign(AdversarialModel):
         def again(done: tf.Tensor, beliefs: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
             return done + 1, self._classify(fixed, projected, beliefs, Noise(), heeded=tf.sign(done)).logits
 
+        if scene.graph.stored is not None:  # a request's time goes by its operations, and a loop adds many
+            beliefs = None
+            for _ in range(TRUST_ROUNDS):
+                beliefs = self._classify(fixed, projected, beliefs, Noise()).logits
+            return beliefs
         start = tf.zeros([scene.graph.count, len(self.spec.classes)])
         return tf.stop_gradient(tf.while_loop(lambda done, _: done < rounds, again, (0.0, start))[1])
 
@@ -157,9 +163,10 @@ class CoAlign(AdversarialModel):
         self, scene: _Scene, projected: tf.Tensor, beliefs: tf.Tensor | None, noise: Noise, heeded: Any = 1.0
     ) -> Outputs:
         dials, graph = self.dials, scene.graph
-        shown = self.calibration.activate(beliefs) if dials.on("tau") else None
+        shown = self.calibration.activate(beliefs) if dials.on("tau") and beliefs is not None else None
         trust = self.trust(graph, shown, heeded * scene.ramp * dials["tau"], dials["rho"], dials["relations"])
-        adjacency = Adjacency.symmetric(graph, graph.topology.weight * trust)
+        kind = Adjacency if graph.stored is None else Joining
+        adjacency = kind.symmetric(graph, graph.topology.weight * trust)
         if dials.on("gamma"):
             adjacency = adjacency.blend(scene.content.frozen(), dials["gamma"])
         dropped = noise.drop(projected, dials["node_dropout"], whole_rows=True)

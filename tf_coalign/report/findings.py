@@ -27,7 +27,7 @@ class Findings:
 def probe(survey: Survey) -> tuple[float, float]:
     """The validation quality of a linear model on content alone, and of one that also reads the edges."""
     train, val = (at_most(PROBED_NODES, survey.graph.nodes(split)) for split in ("train", "val"))
-    known = survey.training_labels(train).astype(np.float32)
+    known = survey.tables.labels.dense(train).astype(np.float32)
     truth = survey.tables.labels.dense(val)
     alone, linked = (
         validation_scores(

@@ -35,7 +35,7 @@ class Race:
         self.whole = graph.whole(content=content)
         nodes, classes = graph.nodes("val"), len(graph.spec.classes)
         self.validation = nodes[:: -(-len(nodes) * classes // VALIDATION_VALUES)]
-        self.truth = graph.tables.labels.matrix[self.validation].toarray()[:, :classes]
+        self.truth = graph.tables.labels.dense(self.validation)
         self.labelled = graph.nodes()
         self.commonest = graph.tables.labels.matrix[graph.nodes("train")].mean(axis=0).max()
         self.quick = entrants[0].recipe is not None and has_many_labels(graph.spec)  # recipes then peak early

@@ -106,7 +106,7 @@ def _conclude(race: Race, settings: Settings, started: float) -> Run:
 
 def _calibrate(run: Run) -> None:
     layer, spec, nodes = run.model.calibration, run.graph.spec, run.graph.nodes("val")
-    truth = run.graph.tables.labels.matrix[nodes].toarray()[:, : len(spec.classes)]
+    truth = run.graph.tables.labels.dense(nodes)
     logits = run.outputs["logits"][nodes]
     scale, shift = fit_scale_and_shift(truth, logits, multi_label=spec.multi_label)
     if not spec.multi_label:

@@ -1,0 +1,55 @@
+"""What a new node gets from the stored states of its neighbours."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from tests import reference as ref
+from tests.small_graphs import plain_graph
+from tf_coalign.graph.adjacency import Adjacency, smoothing
+from tf_coalign.graph.joining import Joining
+from tf_coalign.graph.links import Links
+from tf_coalign.graph.view import GraphView
+
+HOPS = 4
+LAST_HOP = [*[None] * HOPS, 1.0]
+
+
+@pytest.fixture(scope="module")
+def graph():
+    return plain_graph()
+
+
+def served(kind, graph, states, own, neighbours, weights):
+    whole = GraphView.of(graph.tensor(content=False), graph.spec)
+    smoothing(Adjacency.symmetric(whole), LAST_HOP)(tf.constant(states, tf.float32), "x")
+    links = Links(tf.constant(neighbours), tf.zeros(len(weights), tf.int32), tf.constant(weights), 1)
+    new = GraphView(graph.spec, {"node": 1}, {}, (links,), None, tf.ones(1), tf.zeros(1), stored=whole.shared)
+    return smoothing(kind.symmetric(new), LAST_HOP)(tf.constant([own], tf.float32), "x").numpy()[0]
+
+
+def test_the_equation(graph):
+    states, own = np.random.default_rng(0).normal(size=(40, 3)), np.array([1.0, -2.0, 3.0])
+    neighbours, weights, a = [3, 17], np.array([1.0, 2.5]), ref.adjacency(graph.tables)
+    before, degree = 1 + a.sum(axis=1)[neighbours], 1 + weights.sum()
+    edge = weights / np.sqrt(degree * (before + weights))
+    node, around = own, states[neighbours]
+    for hop in range(1, HOPS + 1):
+        stored = (np.linalg.matrix_power(ref.normalised(a), hop) @ states)[neighbours]
+        node, around = (
+            node / degree + edge @ around,
+            np.sqrt(before / (before + weights))[:, None] * stored + np.outer(edge, node),
+        )
+    found = served(Joining, graph, states, own, neighbours, weights.tolist())
+    np.testing.assert_allclose(found, node, atol=1e-5)
+
+
+def test_it_comes_nearer_to_the_graph_with_the_node_in_it(graph):
+    states, a = np.eye(41), np.pad(ref.adjacency(graph.tables), (0, 1))
+    a[40, [3, 17]] = a[[3, 17], 40] = 1
+    inside = np.linalg.matrix_power(ref.normalised(a), HOPS)[40]
+    joined, unchanged = (
+        np.abs(served(kind, graph, states[:40], states[40], [3, 17], [1.0, 1.0]) - inside).sum()
+        for kind in (Joining, Adjacency)
+    )
+    assert joined < 0.8 * unchanged

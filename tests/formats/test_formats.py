@@ -16,8 +16,8 @@ def stored(request, tmp_path):
     return tmp_path
 
 
-def assert_same(table, path):
-    pd.testing.assert_frame_equal(table, pd.read_csv(path), check_dtype=False, atol=1e-4)
+def assert_same(table, path, atol=1e-4):
+    pd.testing.assert_frame_equal(table, pd.read_csv(path), check_dtype=False, atol=atol)
 
 
 def answers(export, folder):
@@ -27,7 +27,11 @@ def answers(export, folder):
 def test_a_run_predicts_and_exports(stored):
     run = coalign.load_run(stored / "run")
     assert_same(run.predictions(), stored / "run" / "predictions.csv")
-    assert_same(answers(coalign.export(run.model, run.graph, stored / "again"), stored), stored / "new.csv")
+    again = coalign.export(run.model, run.graph, stored / "again")
+    known = coalign.Client(again).lookup(run.graph.ids()).drop(columns="known")
+    assert_same(known, stored / "run" / "predictions.csv")
+    # A new export attaches new nodes in today's way, which need not be that of the stored one.
+    assert_same(answers(again, stored), stored / "new.csv", atol=0.01)
 
 
 def test_an_export_answers(stored):

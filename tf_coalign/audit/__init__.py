@@ -36,7 +36,7 @@ def wrong_edges(run: Run, top: int | None = TOP) -> pd.DataFrame:
 def missing_edges(run: Run, top: int | None = TOP) -> pd.DataFrame:
     """The unlinked pairs that look most like edges, the likeliest first, in the columns of `wrong_edges`.
 
-    Only a few dozen candidates are scored for each node. `top=None` gives them all.
+    At most a few dozen candidates are scored for each node. `top=None` gives them all.
     """
     survey = Survey(run)
     return ranked(survey, score_candidates(survey), _checked(top))

@@ -6,9 +6,11 @@ from sparse_dot_topn import sp_matmul_topn
 
 from tf_coalign.audit.survey import Array, Survey
 from tf_coalign.data.tables import Relation
+from tf_coalign.graph.neighbours import top_per_row
 from tf_coalign.graph.piece import entry_rows
 
 WALK_ENDS = 24  # the likeliest ends of the walks from a node that are kept, for each length
+MOST_PAIRS = 3_000_000  # a large graph keeps only each node's strongest walks
 BLOCK = 20_000  # nodes at a time
 
 
@@ -21,14 +23,16 @@ def candidate_pairs(survey: Survey, relation: Relation, sources: Array) -> tuple
     damping = sp.diags_array(np.maximum(survey.degree, 1).astype(np.float32) ** -0.5)
     steps = sp.csr_array(damping @ survey.few_links @ damping + 0.2 * survey.content_links)
     span, keys = survey.tables.span(relation.target_type), [np.zeros(0, np.int64)]
-    last = steps[:, span]
+    last, each = steps[:, span], max(1, MOST_PAIRS // len(sources))
     for start in range(0, len(sources), BLOCK):
         block = sources[start : start + BLOCK]
         first = steps[block]
         found = last[block] + _step(first, last) + _step(_step(first, steps), last)
         source, target = block[entry_rows(found)], found.indices + np.int64(span.start)
-        new = (source != target) & ~survey.linked(source, target)
-        source, target = source[new], target[new]
+        found.data *= (source != target) & ~survey.linked(source, target)
+        found.eliminate_zeros()
+        found = top_per_row(found, each)
+        source, target = block[entry_rows(found)], found.indices + np.int64(span.start)
         if relation.symmetric:
             source, target = np.minimum(source, target), np.maximum(source, target)
         keys.append(source * survey.count + target)

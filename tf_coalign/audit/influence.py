@@ -63,7 +63,7 @@ def _matrix(links: Links, values: Array) -> sp.csr_array:
 
 
 def log_odds(run: Run, logits: tf.Tensor, column: int) -> tf.Tensor:
-    """The calibrated log odds of one class, from one node's logits."""
+    """The log odds of one class at the calibrated temperature, from one node's logits."""
     scaled = logits * run.model.calibration.scale + run.model.calibration.shift
     if run.graph.spec.multi_label:
         return scaled[column]

@@ -17,7 +17,7 @@ from tf_coalign.data.tables import SPLITS, Labels, Tables
 from tf_coalign.errors import InputError
 from tf_coalign.features import NodeEncoder, fit_encoders
 from tf_coalign.graph._tfgnn import tfgnn
-from tf_coalign.graph.allocators import suit_allocators
+from tf_coalign.graph.allocators import pool_buffers, release_memory
 from tf_coalign.graph.batches import FANOUT, Batches, as_written
 from tf_coalign.graph.building import build_edges, build_spec, fastest_form, label_fields
 from tf_coalign.graph.matrices import MappedFeatures
@@ -58,7 +58,7 @@ class Graph:
         features: dict[str, Matrix] | None = None,
         seed: int = 0,
     ) -> None:
-        suit_allocators(tables)
+        pool_buffers(tables)
         self.tables = tables
         self.encoders = encoders or fit_encoders(tables.nodes, seed=seed)
         self.features: dict[str, Matrix] = features or {
@@ -107,7 +107,9 @@ class Graph:
         mapped: dict[str, Any] = {name: MappedFeatures(x) for name, x in self.features.items() if is_large(x)}
         features = {name: x[:, :0] if name in mapped else x for name, x in self.features.items()}
         piece = replace(self.piece(content=content), features=features)
+        release_memory(self.tables)
         tensor = self._assemble(_tensors(piece, transposed=False), "all")
+        release_memory(self.tables)
         if not mapped:
             return tensor
         view = GraphView.of(tensor, self.spec)

@@ -14,6 +14,7 @@ from tf_coalign.layers.base import GraphLayer, serializable
 from tf_coalign.layers.projection import TypeProjection
 
 Pairs = Literal["auto", "all", "nearest"]
+CONTENT_UNITS = 70  # the paper's `d`
 ALL_PAIRS_UP_TO = 2000  # nodes; the cost of a step grows with their square
 
 
@@ -38,7 +39,9 @@ class ContentGraph(_LearnedDistance):
             neighbours by content. "auto" chooses by the size of the graph.
     """
 
-    def __init__(self, spec: GraphSpec, *, units: int = 70, pairs: Pairs = "auto", **kwargs: Any) -> None:
+    def __init__(
+        self, spec: GraphSpec, *, units: int = CONTENT_UNITS, pairs: Pairs = "auto", **kwargs: Any
+    ) -> None:
         super().__init__(spec, units=units, **kwargs)
         if pairs not in ("auto", "all", "nearest"):
             raise InputError(f"`pairs` must be 'auto', 'all' or 'nearest'. Received: pairs={pairs!r}")

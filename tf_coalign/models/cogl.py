@@ -8,7 +8,7 @@ from tf_coalign.graph.adjacency import Adjacency
 from tf_coalign.graph.spec import GraphSpec
 from tf_coalign.graph.view import GraphView
 from tf_coalign.layers.base import serializable
-from tf_coalign.layers.content_graph import ContentGraph, Pairs
+from tf_coalign.layers.content_graph import CONTENT_UNITS, ContentGraph, Pairs
 from tf_coalign.models.adversarial import AdversarialModel
 from tf_coalign.models.base import Outputs
 from tf_coalign.models.gcn import TwoLayers
@@ -46,7 +46,7 @@ class CoGL(AdversarialModel, TwoLayers):
         spec: GraphSpec,
         *,
         hidden: int = 30,
-        content_units: int = 70,
+        content_units: int = CONTENT_UNITS,
         pairs: Pairs = "auto",
         alpha: float = 0.4,
         beta: float = 0.8,

@@ -20,10 +20,10 @@ from tf_coalign.training.settings import Settings
 GIB = 2**30
 WHOLE_GRAPH_WORK = {"hane": 2e6, "coalign": 5e6}  # stored values; beyond this, sampled steps get further
 DEFAULT_WORK = 2e7
-BATCHES = {"coalign": (256, (10, 3)), "cogl": (256, (10, 3))}  # these also sample content neighbours
+CONTENT_BATCH = (256, (10, 3))  # for models that also sample content neighbours
 FAR_FANOUT = (10, 5, 3, 2)  # for recipes that spread a few labels over many hops
 FAR_NODES = 300_000  # the most that its last hop may reach, counting repeats
-DEFAULT_BATCH = (512, FANOUT)
+DEFAULT_BATCH: tuple[int, tuple[int, ...]] = (512, FANOUT)
 DENSE_DISCOUNT = 16  # dense features that cost as much as one sparse one
 LONGEST_EPOCH = 100  # updates
 
@@ -79,8 +79,9 @@ def far_fanout(spec: GraphSpec, seeds: int) -> tuple[int, ...]:
 
 def make_plan(graph: Graph, settings: Settings, replicas: int = 1) -> Plan:
     free = psutil.virtual_memory().available
-    batch_size, fanout = BATCHES.get(settings.model, DEFAULT_BATCH)
-    work = stored_values(graph, content=MODELS[settings.model].reads_content)
+    content = MODELS[settings.model].reads_content
+    batch_size, fanout = CONTENT_BATCH if content else DEFAULT_BATCH
+    work = stored_values(graph, content=content)
     if settings.batch_size is not None:
         batch_size, sampled = settings.batch_size, settings.batch_size > 0
     else:

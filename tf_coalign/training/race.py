@@ -7,6 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_coalign.errors import TrainingError
+from tf_coalign.graph.allocators import release_memory
 from tf_coalign.graph.graph import Graph
 from tf_coalign.models.recipe import has_many_labels
 from tf_coalign.training.entrants import Entrant
@@ -107,6 +108,7 @@ class Race:
         )
 
     def _judge(self, entrant: Entrant, logs: dict[str, float], updates: int) -> None:
+        release_memory(self.graph.tables)
         logits = entrant.model.infer(self.whole)["logits"]
         if not np.isfinite(logs["loss"]) or not np.isfinite(logits).all():
             entrant.status = "diverged"

@@ -22,7 +22,7 @@ GRAPHS = {
     **dict.fromkeys(["aminer", "acm", "imdb"], "micro_f1"),
     **dict.fromkeys(["humloc", "pcg"], "average_precision"),
 }
-TEN_SEEDS = ("cora", "citeseer", "pubmed", "wisconsin")
+TEN_SEEDS = ("cora", "citeseer", "pubmed", "actor", "wisconsin")
 ABLATIONS = {
     "whole": {},
     "no content graph": {"gamma": 0, "content_loss": 0, "alpha": 0, "beta": 0},

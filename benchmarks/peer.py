@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import subprocess
 import tempfile
 from pathlib import Path
@@ -11,6 +12,9 @@ import numpy as np
 import scipy.sparse as sp
 
 import tf_coalign as coalign
+
+# glibc then reuses freed memory between the peer's steps, as TensorFlow's pool does between ours.
+KEEP_BUFFERS = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**34)}
 
 
 def add_peer_option(arguments: argparse.ArgumentParser) -> None:
@@ -37,4 +41,5 @@ def run_peer(python: str, job: str, graph: coalign.Graph, *options: object) -> d
         )
         script = Path(__file__).parent / "peers" / "pyg.py"
         command = [python, str(script), job, folder, *map(str, options)]
-        return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()[-1])
+        done = subprocess.run(command, check=True, stdout=subprocess.PIPE, env=KEEP_BUFFERS | os.environ)
+        return json.loads(done.stdout.splitlines()[-1])

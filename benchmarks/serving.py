@@ -83,7 +83,8 @@ def holdout(options, scratch):
                 truth = labels.dense(held)
                 scores.append([100 * f1_score(truth, given, average="micro") for given in (inside, served)])
             inside, served = np.mean(scores, axis=0)
-            figures = f"{inside:.1f} | {served:.1f} | {served - inside:+.1f} | {megabytes(version)}"
+            spread = f" ± {np.diff(scores).std(ddof=1):.1f}" if len(scores) > 1 else ""
+            figures = f"{inside:.1f} | {served:.1f} | {served - inside:+.1f}{spread} | {megabytes(version)}"
             print(f"| {name} | {model} | {held.sum():,} | {figures} |", flush=True)
 
 

@@ -48,8 +48,9 @@ def hane(peer: str) -> None:
     model = coalign.HANE(graph.spec, seed=0)
     model.compile()
     batches = graph.dataset("train", batch_size=512, content=False)
-    ours = seconds(lambda: model.fit(batches, verbose=0), 1)
-    report("Sampled HANE epoch, aminer", ours, run_peer(peer, "hane", graph)["epoch"], "NeighborLoader")
+    ours = seconds(lambda: model.fit(batches, verbose=0), 2)
+    for form, theirs in run_peer(peer, "hane", graph).items():
+        report("Sampled HANE epoch, aminer", ours, theirs, form)
 
 
 def default(peer: str) -> None:

@@ -158,32 +158,39 @@ def hane(graph: Graph) -> dict[str, float]:
     head = torch.nn.Linear(256, graph.classes)
     optimizer = torch.optim.Adam([*layers.parameters(), *head.parameters()], 0.005, fused=True)
 
-    def epoch() -> None:
+    def epoch(trim: bool) -> None:
         for batch in loader:
-            parts = [batch[name].x for name in data.node_types]
-            counts = [len(part) for part in parts]
-            start = {name: sum(counts[:i]) for i, name in enumerate(data.node_types)}
+            parts, seeds = [batch[name].x for name in data.node_types], batch["t0"].batch_size
+            counts = torch.tensor([len(part) for part in parts])
+            start = dict(zip(data.node_types, (counts.cumsum(0) - counts).tolist(), strict=True))
             flat = [
                 index + torch.tensor([[start[s]], [start[t]]])
                 for (s, _, t), index in batch.edge_index_dict.items()
             ]
-            source, target = torch.cat(flat, 1)
+            (source, target), kinds = torch.cat(flat, 1), torch.repeat_interleave(counts)
             for layer in layers:
-                g = torch.cat(
+                own = g = torch.cat(
                     [linear(functional.dropout(part, 0.3)) for linear, part in zip(layer, parts, strict=True)]
                 )
+                if trim:  # computes only the nodes that the seeds still need
+                    needed = torch.arange(len(g)) < seeds
+                    if layer is layers[0]:
+                        needed[source[target < seeds]] = True
+                    place, kept = needed.cumsum(0) - 1, needed[target]
+                    own, kinds, source, target = g[needed], kinds[needed], source[kept], place[target[kept]]
                 sent = g.index_select(0, source)
-                share = utils.softmax((g.index_select(0, target) * sent).sum(1), target, num_nodes=len(g))
-                parts = (
-                    torch.cat([g, utils.scatter(share[:, None] * sent, target, dim_size=len(g))], 1)
-                    .relu()
-                    .split(counts)
-                )
-            seeds = batch["t0"].batch_size
+                share = utils.softmax((own.index_select(0, target) * sent).sum(1), target, num_nodes=len(own))
+                states = torch.cat([own, utils.scatter(share[:, None] * sent, target, dim_size=len(own))], 1)
+                parts = states.relu().split(kinds.bincount(minlength=len(counts)).tolist())
+                if trim:
+                    source, target = place[source[target < seeds]], target[target < seeds]
             logits = head(functional.dropout(parts[0][:seeds], 0.3))
             descend(optimizer, functional.cross_entropy(logits, graph.label[batch["t0"].n_id[:seeds]]))
 
-    return {"epoch": seconds(epoch, 1)}
+    return {
+        "NeighborLoader": seconds(lambda: epoch(False), 2),
+        "NeighborLoader, layers trimmed": seconds(lambda: epoch(True), 2),
+    }
 
 
 def sage(graph: Graph, seed: str, updates: str) -> dict[str, Any]:

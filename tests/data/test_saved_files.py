@@ -211,6 +211,33 @@ def test_any_cells_are_read_or_refused(first, second, kind):
         assert all(column.values.shape[0] == 4 for column in tables.nodes["node"].columns.values())
 
 
+@pytest.mark.parametrize("reread", [False, True], ids=["saved", "read back by pandas"])
+def test_a_saved_index_does_not_displace_the_ids(write, reread):
+    """Ids from 1 overlap the row numbers, so every edge would silently move by one row."""
+    nodes = write("nodes.csv", ",user_id,topic\n0,1,x\n1,2,y\n2,3,x\n3,4,y\n")
+    tables = read_tables(pd.read_csv(nodes) if reread else nodes, [[1, 3]], label="topic")
+    assert tables.nodes["node"].ids.tolist() == ["1", "2", "3", "4"] and not tables.nodes["node"].columns
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",title,topic\n0,a,x\n1,b,y\n2,c,x\n3,d,y\n",
+        ",shop_id,topic\n0,1,x\n1,1,y\n2,2,x\n3,2,y\n",
+        ",user_id,topic\na,1,x\nb,2,y\nc,3,x\nd,4,y\n",
+    ],
+)
+def test_a_saved_index_can_be_the_ids(write, text):
+    tables = read_tables(write("nodes.csv", text), label="topic")
+    assert tables.nodes["node"].ids.tolist() == [line[0] for line in text.splitlines()[1:]]
+
+
+def test_when_no_edge_fits_the_id_column_is_named(write):
+    nodes = write("nodes.csv", "rank,name,topic\n1,a,x\n2,b,y\n3,c,x\n4,d,y\n")
+    with pytest.raises(InputError, match=r"nodes\.csv, column 'rank'.* 2 of 2.*--id-column"):
+        read_tables(nodes, write("edges.csv", "source,target\na,b\nc,d\n"), label="topic")
+
+
 def test_reading_does_not_import_tensorflow():
     modules = ", ".join(f"tf_coalign.data.{name}" for name in ("read", "later", "storage", "summary"))
     subprocess.run(

@@ -51,7 +51,7 @@ def read_like(
             habits = dict(layout.get("habits", {}).get(name, {}))
             columns[name] = read_column(sheet, sheet.require(name, PURPOSE), column.kind, habits)
     notes.extend(missing_values(sheet, columns))
-    return NodeTable(ids, columns), Lookup(sheet.name, ids, sheet.text(id_column))
+    return NodeTable(ids, columns), Lookup(sheet.name, id_column, ids, sheet.text(id_column))
 
 
 def _read_vector(

@@ -143,10 +143,13 @@ def read_relation(
         if not drop_unknown:
             column, node_type = (edges.source, key[0]) if source[row] < 0 else (edges.target, key[2])
             value = edges.ends(column)[row].as_py()[:200]
+            lookup, advice = lookups[node_type], "Add the nodes, or pass --drop-unknown-edges."
+            if count == len(sheet) > 1:
+                advice = "If a column is the wrong one, see --id-column, --source-column and --target-column."
             raise InputError(
-                f"{sheet.name}, {sheet.place(row)}, column {column!r}: {value!r}"
-                f" is not an id in {lookups[node_type].name}. Edges with an unlisted end: {count:,} of"
-                f" {len(sheet):,}. Add the nodes, or pass --drop-unknown-edges."
+                f"{sheet.name}, {sheet.place(row)}, column {column!r}: {value!r} is not an id in"
+                f" {lookup.name}, column {lookup.column!r}. Edges with an unlisted end: {count:,} of"
+                f" {len(sheet):,}. {advice}"
             )
         notes.append(f"{sheet.name}: edges to unlisted nodes dropped: {count:,}.")
         source, target, weight = (

@@ -16,14 +16,14 @@ SPARE_SLOTS = 16
 
 
 class Lookup:
-    """The ids of one node type, from the table called `name`.
+    """The ids of one node type, from the table called `name` and its `column`.
 
     Attributes:
         has_bare_formulas: Whether the table held both `=x` and `'=y`, so that its apostrophes are no escape.
     """
 
-    def __init__(self, name: str, ids: pd.Index, typed: Cells) -> None:
-        self.name, self.ids = name, ids
+    def __init__(self, name: str, column: str, ids: pd.Index, typed: Cells) -> None:
+        self.name, self.column, self.ids = name, column, ids
         self._cells = pa.table({"ids": ids.array})["ids"]
         marked = pc.starts_with(typed, "'")
         self.has_bare_formulas = bool(

@@ -4,17 +4,33 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from tf_coalign.data.infer import IDENTIFIER_NAME
 from tf_coalign.data.output import unescape
 from tf_coalign.data.sheet import Sheet, series
 from tf_coalign.errors import InputError
 
+SAVED_INDEX = ("column1", "Unnamed: 0")  # a column without a name, as we and `pandas.read_csv` call it
+
 
 def default_id_column(sheet: Sheet) -> str:
-    """The column called `id`, or Neo4j's `name:ID`, or else the first."""
+    """The column called `id`, or Neo4j's `name:ID`, or else the first that is no saved index."""
     if not len(sheet):
         raise InputError(f"{sheet.name}: there are no nodes in it.")
     marked = (name for name in sheet.columns if name.endswith(":ID"))
-    return sheet.find("id") or next(marked, next(iter(sheet.columns)))
+    first = list(sheet.columns)[1 if _starts_with_saved_index(sheet) else 0]
+    return sheet.find("id") or next(marked, first)
+
+
+def _starts_with_saved_index(sheet: Sheet) -> bool:
+    """Whether pandas's row numbers stand before ids such as `user_id`. Alone, they are the ids."""
+    names = list(sheet.columns)[:2]
+    if not sheet.header or len(names) < 2 or names[0] not in SAVED_INDEX:
+        return False
+    return bool(
+        IDENTIFIER_NAME.search(names[1])
+        and pc.all(pc.ascii_is_decimal(sheet.text(names[0]))).as_py()
+        and pc.count_distinct(sheet.text(names[1])).as_py() == len(sheet)
+    )
 
 
 def unique_rows(sheet: Sheet, id_column: str, notes: list[str]) -> tuple[Sheet, pd.Index]:

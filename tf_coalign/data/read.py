@@ -104,7 +104,7 @@ def read_tables(
                 " Name the ids with --id-column."
             )
         sheets[t], ids = unique_rows(sheet, id_columns[t], notes)
-        lookups[t] = Lookup(sheet.name, ids, sheet.text(id_columns[t]))
+        lookups[t] = Lookup(sheet.name, id_columns[t], ids, sheet.text(id_columns[t]))
     tables = {t: NodeTable(lookup.ids) for t, lookup in lookups.items()}
 
     labelled = {t: sheets[t] for t in label_columns}

@@ -8,7 +8,9 @@ import pytest
 from typer.testing import CliRunner
 
 import tf_coalign as coalign
+from tests.serving import tables
 from tf_coalign.cli import app
+from tf_coalign.cli.export import publish
 
 
 def command(*arguments):
@@ -30,6 +32,7 @@ def test_newer_tables_make_the_next_version_without_training(plain, arrivals, tm
     newer = write(tmp_path, *map(pd.concat, zip((plain.nodes, plain.edges), arrivals, strict=True)))
     output = command("export", run.folder, folder, *newer).stdout
     assert "added: 3" in output and f"Exported {folder / '2'}" in output
+    assert f"tf-coalign predict {folder} --nodes NEW.csv --edges NEW_EDGES.csv\n" in output
 
     first, second = coalign.Client(folder / "1"), coalign.Client(folder)
     pd.testing.assert_frame_equal(first.lookup(plain.nodes["id"]).iloc[:, :3], run.predictions(), atol=1e-5)
@@ -38,6 +41,17 @@ def test_newer_tables_make_the_next_version_without_training(plain, arrivals, tm
     examples = [json.loads(shlex.split(line)[-1]) for line in output.splitlines() if "curl" in line]
     answers = [second.request(e["signature_name"], pd.DataFrame(e["instances"])) for e in examples]
     assert answers[0]["known"].tolist() == [True] and answers[1]["unknown_neighbours"].tolist() == [0]
+
+
+def test_the_printed_predict_command_fits_a_typed_model(typed, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    publish(typed.model, typed.graph, tmp_path / "my models")
+    words = shlex.split(capsys.readouterr().out.splitlines()[1])
+    files = dict(word.split("=") for word in words if "=" in word)
+    nodes, edges = tables.as_new(typed.nodes, typed.edges, "paper", ["1", "2"])
+    for name, table in {**nodes, **edges}.items():
+        table.to_csv(files[name], index=False)
+    assert "new-2," in command(*words[1:]).stdout
 
 
 def test_predict_writes_three_columns(plain, arrivals, tmp_path):

@@ -1,5 +1,6 @@
 """`tf-coalign export`."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,6 +11,7 @@ from tf_coalign.cli.inputs import DropUnknown, Edges, Encoding, Nodes, sources
 from tf_coalign.errors import InputError
 
 if TYPE_CHECKING:
+    from tf_coalign.data.schema import Schema
     from tf_coalign.graph.graph import Graph
     from tf_coalign.models import GraphModel
 
@@ -50,9 +52,23 @@ def publish(model: "GraphModel", graph: "Graph", folder: Path) -> None:
     from tf_coalign.serving.rest import curl
 
     version = exporting.export(model, graph, folder)
-    requests, name = example_requests(graph, Client(version).description), folder.resolve().name
-    typer.echo(f"Exported {version}. Ask it without a server:\n  tf-coalign predict {folder} --nodes NEW.csv")
+    description = Client(version).description
+    requests, name = example_requests(graph, description), folder.resolve().name
+    typer.echo(f"Exported {version}. Ask it without a server:")
+    typer.echo(f"  {_predict_command(folder, description.schema)}")
     typer.echo(f"Or, once TF Serving serves it as {name!r}:")
     for signature in (KNOWN, NEW):
         if len(command := curl(name, signature, requests[signature])) <= LONGEST_EXAMPLE:
             typer.echo(f"  {command}")
+
+
+def _predict_command(folder: Path, schema: "Schema") -> str:
+    """For new nodes of the first labelled type, with a file for each relation that they can have."""
+    node_type = schema.labelled[0]
+    nodes = f"{node_type}=NEW.csv" if len(schema.nodes) > 1 else "NEW.csv"
+    words = ["tf-coalign", "predict", str(folder), "--nodes", nodes]
+    relations = [key for key in schema.relations if node_type in key.split(":")[::2]]
+    for key in relations:
+        named = f"{key}=NEW_{key.split(':')[1].upper()}.csv"
+        words += ["--edges", named if len(relations) > 1 else "NEW_EDGES.csv"]
+    return shlex.join(words)

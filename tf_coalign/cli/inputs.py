@@ -13,6 +13,7 @@ from tf_coalign.errors import InputError
 if TYPE_CHECKING:
     from tf_coalign.data.tables import Tables
 
+COLUMN = "[TYPE.]COLUMN"
 Many = list[str] | None
 Nodes = Annotated[Many, Option(metavar="[TYPE=]FILE", help="A table of nodes. Repeat it for each type.")]
 Edges = Annotated[
@@ -52,7 +53,7 @@ def numbers(text: str, kind: Callable[[str], Any], flag: str) -> tuple[Any, ...]
 def read_input(
     nodes: Nodes = None,
     edges: Edges = None,
-    label: Annotated[Many, Option(metavar="[TYPE.]COLUMN", help="The column to predict.")] = None,
+    label: Annotated[Many, Option(metavar=COLUMN, help="The column to predict.")] = None,
     dataset: Annotated[
         str | None,
         Option(help="In place of files: cora, citeseer, pubmed, dblp, aminer, or a folder of AMiner files."),
@@ -61,8 +62,12 @@ def read_input(
         Path | None, Option(help="For AMiner's four-file dump: a table from venue to label.")
     ] = None,
     seed: Annotated[int, Option(min=0, max=2**31 - 1, help="For the split, the weights and dropout.")] = 0,
-    split_column: Annotated[Many, Option(help="A column of train, val, test or nothing.")] = None,
-    time_column: Annotated[Many, Option(help="Train on the earliest nodes and test on the latest.")] = None,
+    split_column: Annotated[
+        Many, Option(metavar=COLUMN, help="A column of train, val, test or nothing.")
+    ] = None,
+    time_column: Annotated[
+        Many, Option(metavar=COLUMN, help="Train on the earliest nodes and test on the latest.")
+    ] = None,
     fractions: Annotated[
         str | None, Option(metavar="TRAIN,VAL,TEST", help="Shares of a drawn split.")
     ] = None,
@@ -70,11 +75,13 @@ def read_input(
         Many, Option(metavar="COLUMN=KIND", help="text, doc2vec, number, category, date, vector or image.")
     ] = None,
     drop: Annotated[Many, Option(metavar="COLUMN", help="A column not to learn from.")] = None,
-    id_column: Annotated[Many, Option(help="By default `id`, or the first.")] = None,
+    id_column: Annotated[Many, Option(metavar=COLUMN, help="By default `id`, or the first.")] = None,
     source_column: Annotated[str | None, Option(help="By default `source`, or the first.")] = None,
     target_column: Annotated[str | None, Option(help="By default `target`, or the second.")] = None,
     weight_column: Annotated[str | None, Option(help="By default `weight`, if there is one.")] = None,
-    directed: Annotated[bool, Option("--directed", help="Learn each direction of an edge apart.")] = False,
+    directed: Annotated[
+        bool, Option("--directed", help="Learn each direction apart, in every relation.")
+    ] = False,
     label_separator: Annotated[
         str | None, Option(help="Between the labels in one cell. By default |.")
     ] = None,

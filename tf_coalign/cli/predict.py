@@ -16,7 +16,9 @@ def predict(
     ],
     nodes: Nodes = None,
     edges: Edges = None,
-    ids: Annotated[Many, Option("--id", help="In place of --nodes: a node that the export knows.")] = None,
+    ids: Annotated[
+        Many, Option("--id", metavar="ID", help="In place of --nodes: a node that the export knows.")
+    ] = None,
     node_type: Annotated[
         str | None, Option("--type", help="Of the --id nodes, if several are labelled.")
     ] = None,

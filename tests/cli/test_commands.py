@@ -125,7 +125,7 @@ def test_the_export_folder_is_checked_before_training(command, example, tmp_path
     assert not (tmp_path / "run").exists()
 
 
-@pytest.mark.parametrize("name", ["train", "predict"])
+@pytest.mark.parametrize("name", ["train", "compare", "predict"])
 def test_help_does_not_suggest_typing_a_list(command, name):
     code, printed = command(name, "--help")
     assert code == 0 and "list[" not in printed.out

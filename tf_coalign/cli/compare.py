@@ -15,7 +15,7 @@ from tf_coalign.training.settings import MODEL_NAMES, REPEATS, Settings
 def compare(
     read: Callable[[], Any],
     seed: int,
-    model: Annotated[Many, Option(help="A model to include. By default all five.")] = None,
+    model: Annotated[Many, Option(metavar="NAME", help="A model to include. By default all five.")] = None,
     repeats: Annotated[
         int, Option(min=1, help="How many seeds, and splits unless yours is given.")
     ] = REPEATS,

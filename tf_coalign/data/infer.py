@@ -65,8 +65,7 @@ def infer_kind(sheet: Sheet, column: str) -> Kind | None:
 
 def is_identifier(sheet: Sheet, column: str, kind: Kind, values: Any) -> bool:
     """Whether the values only tell rows apart: serial numbers, or codes that hardly repeat."""
-    saved_index = sheet.header and column == "column1" and "column2" not in sheet.columns
-    named = saved_index or bool(IDENTIFIER_NAME.search(column))
+    named = sheet.may_be_saved_index(column) or bool(IDENTIFIER_NAME.search(column))
     if kind == "number":
         if len(values) < 3 or not (values == np.floor(values)).all():
             return False

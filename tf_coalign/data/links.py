@@ -89,7 +89,7 @@ def open_edges(
     weight = sheet.find(wanted.get("weight") or "weight")
     first, second = _prefer_wanted(sheet, wanted, named) if named else pairs[0]
     spare = [column for column in sheet.columns if column not in (first, second, weight)]
-    if len(spare) > 2 and (spare[0] == sheet.find("id") or (sheet.header and spare[0] == "column1")):
+    if len(spare) > 2 and (spare[0] == sheet.find("id") or sheet.may_be_saved_index(spare[0])):
         del spare[0]  # The edge's own id, or the index that pandas saves.
     if len(spare) < (first is None) + (second is None):
         raise InputError(f"{sheet.name}: edges need two columns of ids, and it has {listing(sheet.columns)}.")

@@ -9,8 +9,6 @@ from tf_coalign.data.output import unescape
 from tf_coalign.data.sheet import Sheet, series
 from tf_coalign.errors import InputError
 
-SAVED_INDEX = ("column1", "Unnamed: 0")  # a column without a name, as we and `pandas.read_csv` call it
-
 
 def default_id_column(sheet: Sheet) -> str:
     """The column called `id`, or Neo4j's `name:ID`, or else the first that is no saved index."""
@@ -24,7 +22,7 @@ def default_id_column(sheet: Sheet) -> str:
 def _starts_with_saved_index(sheet: Sheet) -> bool:
     """Whether pandas's row numbers stand before ids such as `user_id`. Alone, they are the ids."""
     names = list(sheet.columns)[:2]
-    if not sheet.header or len(names) < 2 or names[0] not in SAVED_INDEX:
+    if len(names) < 2 or not sheet.may_be_saved_index(names[0]):
         return False
     return bool(
         IDENTIFIER_NAME.search(names[1])

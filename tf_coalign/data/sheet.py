@@ -54,6 +54,10 @@ class Sheet:
     def _by_plain_name(self) -> dict[str, str]:
         return {plain(name): name for name in reversed(self.columns)}
 
+    def may_be_saved_index(self, column: str) -> bool:
+        """Whether the first column alone has no name, like the index that pandas saves, and this is it."""
+        return self.header and column in ("column1", "Unnamed: 0") and "column2" not in self.columns
+
     def find(self, *names: str) -> str | None:
         """The first of `names` that the sheet has, in any letter case or an export's spelling."""
         for name in names:

@@ -13,6 +13,7 @@ from tf_coalign.graph.spec import GraphSpec
 from tf_coalign.graph.view import GraphView, multi_hot
 from tf_coalign.layers.base import OverGraph, check_positive
 from tf_coalign.layers.calibration import Calibration
+from tf_coalign.models.accuracy import Accuracy
 from tf_coalign.models.losses import cross_entropy, weighted_mean
 from tf_coalign.models.noise import Noise
 from tf_coalign.models.stepping import compiled, copied_out, is_distributed, shared_out, step_runner
@@ -45,11 +46,6 @@ def default_weight_decay(spec: GraphSpec) -> float:
 
 def half_squared_kernels(weights: Sequence[keras.Variable]) -> tf.Tensor:
     return tf.add_n([tf.nn.l2_loss(weight) for weight in weights if weight.name.startswith("kernel")])
-
-
-def _is_right(labels: tf.Tensor, probabilities: tf.Tensor) -> tf.Tensor:
-    """Keras's own accuracy takes a class that the model lacks, whose row is all zero, for the first class."""
-    return tf.gather(labels, tf.argmax(probabilities, axis=1), batch_dims=1)
 
 
 def _checked(dataset: Any, taker: str) -> Any:
@@ -126,13 +122,11 @@ class GraphModel(OverGraph, keras.Model):
             raise InputError("These models need Keras's TensorFlow backend. Set KERAS_BACKEND=tensorflow.")
         if jit_compile is None:
             jit_compile = not run_eagerly and not is_distributed(self)
-        accuracy = keras.metrics.BinaryAccuracy(name="accuracy")
-        if not self.spec.multi_label:
-            accuracy = keras.metrics.MeanMetricWrapper(_is_right, name="accuracy")
+        accuracy = keras.metrics.BinaryAccuracy if self.spec.multi_label else Accuracy
         extra = [metric for metric in metrics or () if metric not in ("accuracy", "acc")]
         super().compile(
             optimizer=optimizer or keras.optimizers.Adam(self.learning_rate),
-            weighted_metrics=[accuracy, *extra],
+            weighted_metrics=[accuracy(name="accuracy"), *extra],
             jit_compile=jit_compile,
             steps_per_execution=steps_per_execution,
             run_eagerly=run_eagerly,
@@ -162,9 +156,11 @@ class GraphModel(OverGraph, keras.Model):
         """Keras's `evaluate`. Its loss is the classification loss alone."""
         return super().evaluate(copied_out(self, _checked(x, "evaluate")), *args, **kwargs)
 
-    def predict(self, x: Any, *args: Any, **kwargs: Any) -> Any:
-        """Keras's `predict`. Rows follow `graph.ids(split)`, and columns `graph.spec.classes`."""
-        return super().predict(copied_out(self, _checked(x, "predict")), *args, **kwargs)
+    def predict(
+        self, x: Any, batch_size: int | None = None, verbose: Any = 0, *args: Any, **kwargs: Any
+    ) -> Any:
+        """Keras's `predict`, quietly. Rows follow `graph.ids(split)`, and columns `graph.spec.classes`."""
+        return super().predict(copied_out(self, _checked(x, "predict")), batch_size, verbose, *args, **kwargs)
 
     def train_step(self, data: Any) -> dict[str, tf.Tensor]:
         graph = self._view(data)

@@ -90,12 +90,17 @@ def shortcuts(given: argparse.Namespace) -> None:
     ways = {"whole": {"batch_size": 0}, "sampled": {"batch_size": 256}}
     ways["approximate"] = {**ways["whole"], "make": approximate}
     row("Graph", "Recipe", "Whole graph", "Sampled", "Approximate neighbours", header=True)
-    for name, recipe in [("pubmed", "deep"), ("dblp", "blended"), ("aminer", "mixed")]:
+    # The winner on Pubmed, `deep`, reads no content neighbours. `blended` does.
+    for name, recipe in [("pubmed", "deep"), ("pubmed", "blended"), ("aminer", "mixed")]:
         if name in (given.graphs or [name]):
             run = partial(
                 trials, given.results, name, "coalign", given.seeds or 3, options={"recipe": recipe}
             )
-            row(name, recipe, *(figure(run(variant=way, **settings)) for way, settings in ways.items()))
+            row(
+                name,
+                recipe,
+                *(figure(run(variant=f"{recipe}-{way}", **settings)) for way, settings in ways.items()),
+            )
 
 
 TABLES = {table.__name__: table for table in (accuracy, ablation, noise, shortcuts)}

@@ -131,7 +131,7 @@ def latency(options, scratch):
         smaller, new = without(tables, np.arange(tables.node_count) >= size)
         graph = coalign.Graph(smaller)
         for name in options.models:
-            model = MODELS[name](graph.spec, **({"recipe": options.recipe} if name == "coalign" else {}))
+            model = MODELS[name](graph.spec) if name in MODELS else coalign.CoAlign(graph.spec, recipe=name)
             version = coalign.export(model, graph, scratch / name)
             request = instances(new, "node", coalign.Client(version).description.inputs["node"], new.edges)
             contestants[name, size, megabytes(version)] = exported(version, request)
@@ -150,7 +150,7 @@ def latency(options, scratch):
             taken += contestants[key](size, 1 + BATCHES[size] // ROUNDS)[1:]  # the first warms up
     print("| Model | Nodes | Batch 1 | CPU time | Batch 256 | CPU time | Export |\n" + "|---" * 7 + "|")
     for key in sorted(contestants):
-        medians = " | ".join(f"{ms:.1f} ms" for size in BATCHES for ms in np.median(times[key, size], 0))
+        medians = " | ".join(f"{ms:.2f} ms" for size in BATCHES for ms in np.median(times[key, size], 0))
         print(f"| {key[0]} | {key[1]:,} | {medians} | {key[2]} |")
 
 
@@ -161,8 +161,9 @@ def main():
     timed.set_defaults(run=latency)
     scored.set_defaults(run=holdout)
     timed.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000])
-    timed.add_argument("--models", nargs="+", default=["coalign", "cogl", "hane"])
-    timed.add_argument("--recipe", default="sceptical", help="CoAlign's; this one uses the index and trust")
+    timed.add_argument(
+        "--models", nargs="+", default=["mixed", "blended", "sceptical", "cogl", "hane"], help="or recipes"
+    )
     timed.add_argument("--dense", action="store_true", help="768 numbers for each node, in place of text")
     timed.add_argument("--torch-python", help="an interpreter that has PyTorch Geometric and SciPy")
     scored.add_argument("--graphs", nargs="+", default=["cora"])

@@ -1,11 +1,13 @@
 """What a new node gets from the stored states of its neighbours."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import tensorflow as tf
 
 from tests import reference as ref
 from tests.small_graphs import plain_graph
+from tf_coalign import GCN, Client, CoGL, Run, export, read_graph
 from tf_coalign.graph.adjacency import Adjacency, smoothing
 from tf_coalign.graph.joining import Joining
 from tf_coalign.graph.links import Links
@@ -53,3 +55,26 @@ def test_it_comes_nearer_to_the_graph_with_the_node_in_it(graph):
         for kind in (Joining, Adjacency)
     )
     assert joined < 0.8 * unchanged
+
+
+@pytest.mark.parametrize("cls", [GCN, CoGL])
+def test_two_layers_answer_as_if_the_node_were_in_the_graph(cls, tmp_path):
+    """Exact, because its neighbours are not linked to each other."""
+    nodes = pd.DataFrame({"id": list("abcdefg"), "x": np.sin(np.arange(7)), "y": list("pqpqpqp")})
+    pairs = [
+        ("a", "b", 1),
+        ("b", "c", 1),
+        ("c", "d", 1),
+        ("d", "e", 3),
+        ("g", "a", 1),
+        ("g", "d", 2),
+        ("f", "g", 1),
+    ]
+    edges = pd.DataFrame(pairs, columns=["source", "target", "weight"])
+    graph = read_graph(nodes[:6], edges[:4], label="y")
+    model = cls(graph.spec, use_bias=True, seed=0)
+    model.first.bias.assign(np.linspace(-0.1, 0.1, model.hidden))
+    inside = Run(read_graph(nodes, edges, like=graph), model).predictions()[6:]
+    found = Client(export(model, graph, tmp_path)).predict(nodes[6:], edges[4:])
+    assert found["label"].tolist() == inside["label"].tolist()
+    np.testing.assert_allclose(found["probability"], inside["probability"], atol=1e-5)

@@ -113,9 +113,9 @@ def test_new_nodes_get_the_models_own_forward_pass(plain):
     assert set(view.content.source.numpy()) == set(np.argsort(-(graph.unit_rows["node"] @ query))[:10])
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", ["coalign", "hane", "content"])
 def test_a_stored_node_sent_as_new_gets_its_stored_answer(typed, name):
-    """CoAlign's smoothing is left out here, since it takes the copy for one more neighbour."""
+    """Smoothing and convolutions are left out here, since they take the copy for one more neighbour."""
     graph, options = typed.graph, {"hane": {"hidden": 4}}.get(name, {})
     if name == "coalign":
         options = {

@@ -9,6 +9,8 @@ from tf_coalign.graph.adjacency import Adjacency
 from tf_coalign.graph.links import Links
 from tf_coalign.graph.view import GraphView
 
+POOLED = "_pooled"  # ends the name under which a product `A @ states` is shared
+
 
 @dataclass(frozen=True)
 class Joining(Adjacency):
@@ -44,3 +46,11 @@ class Joining(Adjacency):
         if len(hops) == 1:
             return self(hops[0], name)
         return Adjacency(self.view, self.later, self.loop)(hops[-1], name) + self.echo[:, None] * hops[-2]
+
+    def at_neighbours(self, states: tf.Tensor, name: str) -> tf.Tensor:
+        """`[edges, width]`: the neighbour's row of `A @ states`, once the new node is linked to it."""
+        links, share = self.links, self.view.share
+        own, pooled = (links.at_source(share(key, states)) for key in (name, name + POOLED))
+        loop = own * links.at_source(share("degree", self.loop))[:, None] ** 2
+        kept = tf.math.divide_no_nan(self.later.weight, links.weight)[:, None]
+        return kept * (pooled - loop) + kept**2 * loop + links.weight[:, None] * links.at_target(states)

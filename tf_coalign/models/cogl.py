@@ -4,7 +4,6 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_coalign.graph.adjacency import Adjacency
 from tf_coalign.graph.spec import GraphSpec
 from tf_coalign.graph.view import GraphView
 from tf_coalign.layers.base import serializable
@@ -66,7 +65,7 @@ class CoGL(AdversarialModel, TwoLayers):
 
     def forward(self, graph: GraphView, noise: Noise) -> Outputs:
         projected = self.project(graph, noise)
-        outputs = self.convolve(graph, projected, Adjacency.symmetric(graph), noise)  # Eq. 6
+        outputs = self.along_edges(graph, projected, noise)  # Eq. 6
         if noise.active and (self.alpha or self.beta):
             widths = {layer.name: layer.pooled_width for layer in (self.first, self.second)}
             content = self.content_graph(graph, widths)  # Eq. 3

@@ -5,12 +5,17 @@ from typing import Any
 import tensorflow as tf
 
 from tf_coalign.graph.adjacency import Adjacency, Propagation
+from tf_coalign.graph.joining import POOLED, Joining
 from tf_coalign.graph.spec import GraphSpec
 from tf_coalign.graph.view import GraphView
 from tf_coalign.layers.base import serializable
 from tf_coalign.layers.convolution import GraphConvolution
 from tf_coalign.models.base import GraphModel, Outputs
 from tf_coalign.models.noise import Noise, check_rate
+
+
+def _identity(states: tf.Tensor, name: str) -> tf.Tensor:
+    return states
 
 
 class TwoLayers(GraphModel):
@@ -46,13 +51,33 @@ class TwoLayers(GraphModel):
         hidden = tf.nn.relu(self.first.aggregate(projected, adjacency))
         return Outputs(self.second(graph, noise.drop(hidden, self.dropout), adjacency), hidden)
 
+    def along_edges(self, graph: GraphView, projected: tf.Tensor, noise: Noise) -> Outputs:
+        """Eq. 6: both layers over the given edges."""
+        if graph.stored is not None:
+            return self._join(graph, projected)
+        adjacency = Adjacency.symmetric(graph)
+
+        def sharing(states: tf.Tensor, name: str) -> tf.Tensor:
+            return graph.share(name + POOLED, adjacency(states, name))
+
+        return self.convolve(graph, projected, sharing, noise)
+
+    def _join(self, graph: GraphView, projected: tf.Tensor) -> Outputs:
+        """Eq. 6 for new nodes. Each neighbour's hidden layer is computed again, with the new edge."""
+        joining = Joining.symmetric(graph)
+        hidden, around = (
+            tf.nn.relu(self.first.aggregate(projected, rows)) for rows in (joining, joining.at_neighbours)
+        )
+        pooled = joining.loop[:, None] * hidden + joining.links.total(joining.links.weight[:, None] * around)
+        return Outputs(self.second(graph, pooled, _identity), hidden)
+
 
 @serializable
 class GCN(TwoLayers):
     """The graph convolutional network of Kipf and Welling. Relations and node types share one adjacency."""
 
     def forward(self, graph: GraphView, noise: Noise) -> Outputs:
-        return self.convolve(graph, self.project(graph, noise), Adjacency.symmetric(graph), noise)
+        return self.along_edges(graph, self.project(graph, noise), noise)
 
 
 @serializable
@@ -60,4 +85,4 @@ class ContentOnly(TwoLayers):
     """The same two layers with the identity for an adjacency: what the nodes' content says alone."""
 
     def forward(self, graph: GraphView, noise: Noise) -> Outputs:
-        return self.convolve(graph, self.project(graph, noise), lambda states, name: states, noise)
+        return self.convolve(graph, self.project(graph, noise), _identity, noise)

@@ -55,3 +55,12 @@ def test_rank_counts_ties_as_half():
     np.testing.assert_allclose(
         similarity_rank(np.float32([-1, 0, 0.3, 0.9]), [0, 0, 0.2, 0.5]), [0, 0.25, 0.75, 1]
     )
+
+
+def test_a_small_vocabulary_does_not_make_a_few_nodes_everyones_neighbours():
+    rng = np.random.default_rng(0)
+    topics = rng.dirichlet(np.full(200, 0.5), 40)
+    counts = rng.poisson(80 * topics[rng.integers(40, size=6000)]).astype(np.float32)
+    found = nearest_neighbours(sp.csr_array(normalize(counts)), exact=False)
+    exact = nearest_neighbours(normalize(counts), exact=True)
+    assert found.sign().multiply(exact.sign()).sum() / exact.nnz > 0.9

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 from sparse_dot_topn import sp_matmul_topn
 
-from tf_coalign.arrays import is_large
+from tf_coalign.arrays import BLOCK_VALUES, is_large, stack_rows
 from tf_coalign.graph.piece import Matrix, entry_rows
 from tf_coalign.graph.similarity import pair_cosines
 
@@ -17,6 +17,7 @@ LEAST_COSINE = 1e-6  # rows with nothing in common are no neighbours
 DENSE_WORK = 4e11  # multiplications allowed to an exact dense search
 SPARSE_COST = 60  # how many dense multiplications one sparse one is worth
 POSTINGS_PER_NODE = 3000  # how many postings an approximate sparse search reads for a node, on average
+FEW_WORDS = 1024  # so few may all be common. Their cut posting lists then hold the same few nodes
 PROBES = 8  # how many clusters an approximate dense search reads
 
 
@@ -67,6 +68,11 @@ def _dense_search(unit: NDArray[Any], count: int, *, exact: bool) -> sp.csr_arra
     return sp.csr_array((cosines[found], (np.nonzero(found)[0], nodes[found])), shape=(size, size))
 
 
+def _densified(unit: sp.csr_array) -> NDArray[np.float32]:
+    step = max(1, BLOCK_VALUES // unit.shape[1])
+    return stack_rows((unit[at : at + step].toarray() for at in range(0, unit.shape[0], step)), unit.shape)
+
+
 def nearest_neighbours(
     unit: Matrix, count: int = CONTENT_NEIGHBOURS, *, exact: bool | None = None
 ) -> sp.csr_array:
@@ -84,9 +90,12 @@ def nearest_neighbours(
     if not sp.issparse(unit):
         found = _dense_search(np.ascontiguousarray(unit), count + 1, exact=exact)
     elif exact and dense_work < SPARSE_COST * sparse_work:
-        found = _dense_search(unit.toarray(), count + 1, exact=True)
+        found = _dense_search(_densified(unit), count + 1, exact=True)
     else:
         found = _sparse_search(unit, count + 1, np.inf if exact else POSTINGS_PER_NODE * size)
+        if not exact and width <= FEW_WORDS:
+            by_cluster = _dense_search(_densified(unit), count + 1, exact=False)
+            found = found.maximum(by_cluster)
     found.data[(found.indices == entry_rows(found)) | (found.data < LEAST_COSINE)] = 0
     found.eliminate_zeros()
     found.sort_indices()

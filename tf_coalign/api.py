@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from tf_coalign.training.run import Run
 
 
-def read_graph(nodes: Any, edges: Any = None, *, like: "Graph | None" = None, **options: Any) -> "Graph":
+def read_graph(nodes: Any, edges: Any = None, *, like: Graph | None = None, **options: Any) -> Graph:
     """Reads, checks and encodes a graph.
 
     Args:
@@ -42,7 +42,7 @@ def read_graph(nodes: Any, edges: Any = None, *, like: "Graph | None" = None, **
     return Graph(tables, seed=options.get("seed", 0))
 
 
-def read_tfrecords(schema: str | Path, records: str | Path | Iterable[str | Path], **options: Any) -> "Graph":
+def read_tfrecords(schema: str | Path, records: str | Path | Iterable[str | Path], **options: Any) -> Graph:
     """Reads TF-GNN's own files: a text-format schema and TFRecords of graphs. Options are `read_graph`'s."""
     from tf_coalign.graph.foreign import read_records, to_frames
 
@@ -50,7 +50,7 @@ def read_tfrecords(schema: str | Path, records: str | Path | Iterable[str | Path
     return read_graph(nodes, edges or None, **options)
 
 
-def load_dataset(name: str, *, seed: int = 0, **options: Any) -> "Graph":
+def load_dataset(name: str, *, seed: int = 0, **options: Any) -> Graph:
     """A public data set: "cora", "citeseer", "pubmed", "dblp" or "aminer". See `data.datasets.load_named`."""
     tables = datasets.load_named(name, seed=seed, **options)
     from tf_coalign.graph.graph import Graph
@@ -58,7 +58,7 @@ def load_dataset(name: str, *, seed: int = 0, **options: Any) -> "Graph":
     return Graph(tables, seed=seed)
 
 
-def read_aminer(folder: str | Path, *, seed: int = 0, **options: Any) -> "Graph":
+def read_aminer(folder: str | Path, *, seed: int = 0, **options: Any) -> Graph:
     """Papers and authors from a folder of AMiner's files. See `data.datasets.read_aminer`."""
     tables = datasets.read_aminer(folder, seed=seed, **options)
     from tf_coalign.graph.graph import Graph
@@ -67,7 +67,7 @@ def read_aminer(folder: str | Path, *, seed: int = 0, **options: Any) -> "Graph"
 
 
 def train(
-    graph: "Graph",
+    graph: Graph,
     model: str = Settings.model,
     *,
     out: str | Path | None = None,
@@ -76,7 +76,7 @@ def train(
     strategy: Any = None,
     verbose: bool = True,
     **settings: Any,
-) -> "Run":
+) -> Run:
     """What `tf-coalign train` does: chooses a recipe, fits, calibrates and scores.
 
     Args:
@@ -101,7 +101,7 @@ def train(
     )
 
 
-def load_run(folder: str | Path) -> "Run":
+def load_run(folder: str | Path) -> Run:
     """Opens a finished run folder."""
     from tf_coalign.training.folder import RunFolder
 
@@ -112,7 +112,7 @@ def load_run(folder: str | Path) -> "Run":
 
 
 def compare(
-    graph: "Graph", models: Sequence[str] = MODEL_NAMES, *, repeats: int = REPEATS, **settings: Any
+    graph: Graph, models: Sequence[str] = MODEL_NAMES, *, repeats: int = REPEATS, **settings: Any
 ) -> pd.DataFrame:
     """Scores and seconds of each model over the same splits, as means and standard deviations."""
     from tf_coalign.training import comparison

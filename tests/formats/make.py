@@ -1,6 +1,7 @@
-"""Writes a fixture of the current formats: `python tests/formats/make.py tests/formats/N.zip`.
+"""Stores small runs with their answers: `python tests/formats/make.py tests/formats/N-models.zip`.
 
-Run it once for each new format. Never replace a fixture that has been released.
+Run it once for each new format, with that format's code. Never replace a fixture that has been released.
+Each folder in the archive has `run`, `export`, the tables of some new nodes, and their answers in `new.csv`.
 """
 
 import shutil
@@ -8,26 +9,68 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 import tf_coalign as coalign
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-EVERY_PART = coalign.Recipe(
-    "every part", hidden=4, first_hops=(0.5, 0.5), second_hops=(0.5, 0.5), gamma=0.2, tau=1, rho=1, scale=1,
-    affinity=1, content_share=0.2, ego=1, mixer=1, labels=1,
-)  # fmt: skip
+PAPERS, CITES, NEW_PAPERS, NEW_CITES = (
+    pd.read_csv(EXAMPLES / f"{name}.csv") for name in ("papers", "cites", "new_papers", "new_cites")
+)
+
+
+def with_more_columns(papers):
+    year = papers["year"]
+    return papers.assign(era=np.where(year < 2018, "Early", "late"), day=year.astype(str) + "-03-01")
+
+
+def store(folder, model, *, papers=PAPERS[:60], new=NEW_PAPERS, options=None, **reading):
+    graph = coalign.read_graph(papers, CITES, drop_unknown_edges=True, **{"label": "topic", **reading})
+    run = coalign.train(graph, model, out=folder / "run", updates=40, options=options or {})
+    shutil.rmtree(folder / "run" / "logs")  # their names hold the machine's
+    (folder / "run" / "report.html").unlink()
+    new.to_csv(folder / "new_papers.csv", index=False)
+    NEW_CITES.to_csv(folder / "new_cites.csv", index=False)
+    client = coalign.Client(coalign.export(run.model, graph, folder / "export"))
+    client.predict(folder / "new_papers.csv", folder / "new_cites.csv").to_csv(
+        folder / "new.csv", index=False
+    )
+    return graph
+
+
+def store_fitted(folder, graph, model):
+    """A `.keras` file from `fit`, which holds the state of its optimizers."""
+    model.compile()
+    model.fit(graph.dataset("train"), epochs=2, verbose=0)
+    model.save(folder / "fitted.keras")
+    np.save(folder / "fitted.npy", model.predict(graph.dataset("all")))
+
+
+def store_all(root):
+    store(root / "content", "content", options={"hidden": 8})
+    store(root / "gcn", "gcn", options={"hidden": 8})
+    store(root / "hane", "hane", options={"hidden": 8})
+    graph = store(root / "cogl", "cogl", options={"hidden": 8, "content_units": 4})
+    store_fitted(root / "cogl", graph, coalign.CoGL(graph.spec, hidden=8, content_units=4, seed=0))
+    store(root / "coalign", "coalign")
+    store(root / "mixed", "coalign", options={"recipe": "mixed"})
+    graph = store(root / "sceptical", "coalign", options={"recipe": "sceptical"})
+    store_fitted(root / "sceptical", graph, coalign.CoAlign(graph.spec, recipe=["sceptical", "deep"], seed=0))
+    papers = with_more_columns(PAPERS[:60])
+    papers["topic"] += np.where(papers["year"] % 2, "|odd", "")
+    store(
+        root / "multilabel-doc2vec",
+        "gcn",
+        papers=papers,
+        new=with_more_columns(NEW_PAPERS),
+        options={"hidden": 8},
+        kinds={"title": "doc2vec", "era": "category"},
+        directed=True,
+    )
+
 
 if __name__ == "__main__":
-    papers, cites = pd.read_csv(EXAMPLES / "papers.csv")[:60], pd.read_csv(EXAMPLES / "cites.csv")
-    graph = coalign.read_graph(papers, cites, label="topic", drop_unknown_edges=True)
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        run = coalign.train(graph, out=folder / "run", updates=40, options={"recipe": EVERY_PART})
-        shutil.rmtree(folder / "run" / "logs")  # their names hold the machine's
-        client = coalign.Client(coalign.export(run.model, graph, folder / "export"))
-        new = EXAMPLES / "new_papers.csv", EXAMPLES / "new_cites.csv"
-        client.predict(*new).to_csv(folder / "new.csv", index=False)
-        for path in new:
-            shutil.copy(path, folder)
-        shutil.make_archive(sys.argv[1].removesuffix(".zip"), "zip", folder)
+        store_all(Path(scratch))
+        shutil.make_archive(sys.argv[1].removesuffix(".zip"), "zip", scratch)

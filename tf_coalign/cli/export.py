@@ -43,7 +43,7 @@ def export(
     publish(finished.model, graph, folder)
 
 
-def publish(model: "GraphModel", graph: "Graph", folder: Path) -> None:
+def publish(model: GraphModel, graph: Graph, folder: Path) -> None:
     """Exports, and prints requests that fit this model."""
     from tf_coalign.serving import export as exporting
     from tf_coalign.serving.client import Client
@@ -62,7 +62,7 @@ def publish(model: "GraphModel", graph: "Graph", folder: Path) -> None:
             typer.echo(f"  {command}")
 
 
-def _predict_command(folder: Path, schema: "Schema") -> str:
+def _predict_command(folder: Path, schema: Schema) -> str:
     """For new nodes of the first labelled type, with a file for each relation that they can have."""
     node_type = schema.labelled[0]
     nodes = f"{node_type}=NEW.csv" if len(schema.nodes) > 1 else "NEW.csv"

@@ -88,7 +88,7 @@ def read_input(
     no_header: Annotated[bool, Option("--no-header", help="The files start with data.")] = False,
     encoding: Encoding = None,
     drop_unknown_edges: DropUnknown = False,
-) -> "Tables":
+) -> Tables:
     """The tables that the options describe."""
     options = {
         "label": label[0] if label and len(label) == 1 else label,

@@ -26,7 +26,7 @@ class Answers:
     names: NDArray[np.str_]
 
     @classmethod
-    def of(cls, labels: Labels, span: slice) -> "Answers | None":
+    def of(cls, labels: Labels, span: slice) -> Answers | None:
         """None if the nodes in `span` do not have two different labels."""
         rows = np.flatnonzero(np.isin(labels.split[span], (TRAIN, VAL)))
         rows = rows[:: len(rows) // SAMPLE_ROWS + 1]

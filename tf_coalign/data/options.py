@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
-from typing import Any, TypeAlias, get_args
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -14,10 +14,10 @@ from tf_coalign.data.sources import Source, to_cells
 from tf_coalign.data.tables import DEFAULT_RELATION, Kind
 from tf_coalign.errors import InputError
 
-Names: TypeAlias = str | Iterable[str] | None
-Nodes: TypeAlias = Source | Mapping[str, Source]
-Edges: TypeAlias = Source | Mapping[Any, Source] | None
-Key: TypeAlias = tuple[str, str, str]
+type Names = str | Iterable[str] | None
+type Nodes = Source | Mapping[str, Source]
+type Edges = Source | Mapping[Any, Source] | None
+type Key = tuple[str, str, str]
 
 ARRAY_LABEL = "(label array)"
 

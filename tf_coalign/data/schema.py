@@ -20,7 +20,7 @@ class ColumnSchema:
     sparse: bool = False
 
     @classmethod
-    def of(cls, column: Column) -> "ColumnSchema":
+    def of(cls, column: Column) -> ColumnSchema:
         width = int(column.values.shape[1]) if column.kind == "vector" else 0
         return cls(column.kind, tuple(column.parts), width, sp.issparse(column.values))
 
@@ -42,7 +42,7 @@ class Schema:
     layout: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, tables: Tables) -> "Schema":
+    def of(cls, tables: Tables) -> Schema:
         nodes = {
             node_type: {name: ColumnSchema.of(column) for name, column in table.columns.items()}
             for node_type, table in tables.nodes.items()
@@ -54,7 +54,7 @@ class Schema:
         return json.dumps(asdict(self))
 
     @classmethod
-    def from_json(cls, text: str | bytes) -> "Schema":
+    def from_json(cls, text: str | bytes) -> Schema:
         try:
             data = json.loads(text)
             nodes = {

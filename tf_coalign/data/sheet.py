@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ WHOLE_FLOAT = r"^(-?\d+)\.0+$"  # how a whole number is saved once its column ha
 # Neptune and Neo4j exports write `~id`, `:START_ID` and `country:string`.
 DECORATION = re.compile(r"^[~:]|(?<=.):(string|int|long|short|byte|float|double|bool|boolean|date)(\[\])?$")
 
-Cells: TypeAlias = pa.ChunkedArray
+type Cells = pa.ChunkedArray
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Sheet:
             kind = self.columns[column].type
             raise InputError(f"{self.name}: column {column!r} holds {kind}, which cannot be read.") from error
 
-    def take(self, rows: NDArray[np.intp]) -> "Sheet":
+    def take(self, rows: NDArray[np.intp]) -> Sheet:
         columns = {name: cells.take(rows) for name, cells in self.columns.items()}
         return replace(self, columns=columns, place=lambda row: self.place(int(rows[row])))
 

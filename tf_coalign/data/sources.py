@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -19,7 +19,7 @@ from tf_coalign.data.delimited import read_delimited
 from tf_coalign.data.sheet import MAX_CELL_BYTES, Cells, Sheet, is_string, name_columns
 from tf_coalign.errors import InputError
 
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | NDArray[Any] | sp.sparray | sp.spmatrix | nx.Graph
+type Source = str | os.PathLike[str] | pd.DataFrame | NDArray[Any] | sp.sparray | sp.spmatrix | nx.Graph
 
 UNREAD_SUFFIXES = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".zip", ".npy", ".npz", ".pkl", ".pt")
 
@@ -77,7 +77,7 @@ def holds_edges(source: object) -> bool:
 def to_cells(values: pd.Series) -> Cells:
     try:
         cells = pa.table({"cells": pa.array(values, from_pandas=True)})["cells"]
-    except (pa.ArrowException, OverflowError, TypeError):  # Cells of mixed types.
+    except pa.ArrowException, OverflowError, TypeError:  # Cells of mixed types.
         return pa.chunked_array([values.map(str).where(values.notna(), "").tolist()], pa.string())
     return cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
 

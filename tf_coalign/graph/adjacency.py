@@ -58,7 +58,7 @@ class Adjacency:
             loop=tf.stop_gradient(self.loop),
         )
 
-    def blend(self, other: "Adjacency", share: tf.Tensor | float) -> Self:
+    def blend(self, other: Adjacency, share: tf.Tensor | float) -> Self:
         """`(1 - share) * self + share * other`."""
         parts = [
             part.weighted(part.weight * factor)

@@ -37,7 +37,7 @@ class Links:
     sources: Size = None
     bundle: int = 1
     by_source: Any = None
-    transpose: "Links | None" = None
+    transpose: Links | None = None
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -59,7 +59,7 @@ class Links:
         """The same edges with other weights, which must be zero on the padding."""
         return replace(self, weight=weight, transpose=None)
 
-    def transposed(self) -> "Links":
+    def transposed(self) -> Links:
         order = self._bundled(self.by_source)
         return self.transpose or Links(
             source=tf.gather(self.owner, self.by_source // self.bundle),

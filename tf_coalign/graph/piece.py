@@ -39,7 +39,7 @@ class Readout:
     label: NDArray[Any]
     weight: NDArray[Any]
 
-    def take(self, at: NDArray[Any]) -> "Readout":
+    def take(self, at: NDArray[Any]) -> Readout:
         return Readout(self.node[at], self.label[at], self.weight[at])
 
 

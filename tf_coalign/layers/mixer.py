@@ -65,4 +65,4 @@ class RelationMixer(GraphLayer):
         ]
         parts += [labels * vote for vote in label_votes(graph, list(self.read))]
         kernels = tf.split(self.kernel, [part.shape[1] for part in parts])  # joined parts would be too large
-        return sum(map(tf.matmul, parts, kernels)) + self.bias
+        return sum(map(tf.matmul, parts, kernels, strict=True)) + self.bias

@@ -30,7 +30,7 @@ class Axis:
     percent: bool
 
     @classmethod
-    def over(cls, title: str, low: float, high: float, *, percent: bool = False) -> "Axis":
+    def over(cls, title: str, low: float, high: float, *, percent: bool = False) -> Axis:
         span = high - low or abs(high) or 1.0
         steps = 10 ** np.floor(np.log10(span / 5)) * np.array([1, 2, 5, 10])
         step = steps[steps >= span / 5 - 1e-12][0]

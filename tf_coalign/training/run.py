@@ -97,12 +97,12 @@ class Run:
         keys = frame.index.str.replace(r"\s", "_", regex=True)
         if keys.has_duplicates:
             raise InputError(f"Two ids would be {keys[keys.duplicated()][0]!r} for word2vec. Save as .csv.")
-        from gensim.models import KeyedVectors  # slow to load
-
-        vectors = KeyedVectors(frame.shape[1])
-        vectors.add_vectors(keys.tolist(), frame.to_numpy())
-        with atomic(path) as draft:
-            vectors.save_word2vec_format(str(draft), binary=path.suffix.lower() == ".bin")
+        binary = path.suffix.lower() == ".bin"
+        with atomic(path) as draft, draft.open("wb") as file:
+            file.write(f"{len(frame)} {frame.shape[1]}\n".encode())
+            for key, vector in zip(keys, frame.to_numpy("<f4"), strict=True):
+                values = vector.tobytes() if binary else " ".join(map(str, vector)).encode()
+                file.write(key.encode() + b" " + values + b"\n")
 
     def write(self, folder: Path) -> None:
         """Writes the results into a run folder that has been started."""
@@ -122,7 +122,7 @@ class Run:
                 json.loads((folder / f"{name}.json").read_text("utf-8")) for name in ("metrics", "history")
             )
             return cls(load_graph(folder / "graph", model.spec), model, metrics, history, folder)
-        except (InputError, MemoryError):
+        except InputError, MemoryError:
             raise
         except Exception as error:  # Each of its file formats has its own ways to fail.
             cause = str(error).partition("\n")[0]

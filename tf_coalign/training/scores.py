@@ -41,7 +41,9 @@ def score_split(
     missing = [(0, 0), (0, truth.shape[1] - decided.shape[1])]
     probabilities, decided = np.pad(probabilities, missing), np.pad(decided, missing)
     pair = sp.csr_array(truth), sp.csr_array(decided)  # scikit-learn is slow to check dense ones
-    precision, recall, f1, support = metrics.precision_recall_fscore_support(*pair, zero_division=0)
+    precision, recall, f1, support = metrics.precision_recall_fscore_support(
+        *pair, average=None, zero_division=0
+    )
     occurring, correct = (truth | decided).any(axis=0), (truth == decided).all(axis=1)
     scores = {
         "accuracy": float(correct.mean()),

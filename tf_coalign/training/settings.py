@@ -45,7 +45,7 @@ class Settings:
         if self.fanout is not None and min(self.fanout, default=0) < 1:
             raise InputError(f"`fanout` takes a positive number for each hop. Received: {self.fanout}.")
 
-    def inputs(self, tables: "Tables") -> dict[str, Any]:
+    def inputs(self, tables: Tables) -> dict[str, Any]:
         """All that must be the same for a run to resume, as JSON data."""
         from tf_coalign.data.storage import fingerprint  # loads pandas, which `--help` should not wait for
 

@@ -12,12 +12,12 @@ from sklearn.metrics import roc_auc_score
 
 import tf_coalign as coalign
 from benchmarks import graphs
+from tf_coalign.audit.context import AuditContext
 from tf_coalign.audit.influence import log_odds
-from tf_coalign.audit.survey import Survey
-from tf_coalign.data.tables import Tables
-from tf_coalign.graph.matrices import SparseFeatures
 from tf_coalign.graph.view import GraphView
-from tf_coalign.models.noise import Noise
+from tf_coalign.io.tables import Tables
+from tf_coalign.ops.feature_matrix import SparseFeatures
+from tf_coalign.ops.random_masks import RandomMasks
 
 SHARE = 0.1  # of the edges removed, and of the training labels flipped
 EXPLAINED = 20
@@ -35,7 +35,7 @@ def edge_keys(tables: Tables) -> np.ndarray:
 
 
 def listed(run: coalign.Run, frame) -> tuple[np.ndarray, np.ndarray]:
-    ids = Survey(run).ids
+    ids = AuditContext(run).ids
     return ids.get_indexer(frame["source"]), ids.get_indexer(frame["target"])
 
 
@@ -52,7 +52,7 @@ def wrong_edges(name: str, run: coalign.Run, clean: Tables) -> Rows:
 
 def missing_edges(run: coalign.Run, removed: np.ndarray) -> Rows:
     """The baselines score all pairs. A pair that the audit does not list is tied for last."""
-    tables, frame, links = run.graph.tables, coalign.audit.missing_edges(run, None), Survey(run).links
+    tables, frame, links = run.graph.tables, coalign.audit.missing_edges(run, None), AuditContext(run).links
     (unit,), count = run.graph.unit_rows.values(), tables.node_count
     unlinked = np.random.default_rng(0).permutation(np.flatnonzero(np.triu(links.toarray() == 0, 1)))
     audit, real = (
@@ -77,14 +77,14 @@ def missing_edges(run: coalign.Run, removed: np.ndarray) -> Rows:
 
 def flipped_labels(run: coalign.Run, flipped: np.ndarray) -> Rows:
     frame = coalign.audit.doubted_labels(run, None)
-    planted = frame["id"].isin(Survey(run).ids[flipped])
+    planted = frame["id"].isin(AuditContext(run).ids[flipped])
     for column, doubt in [("Audit", frame["score"]), ("Model's probability", -frame["label_probability"])]:
         yield "10% of training labels flipped, ROC AUC", column, roc_auc_score(planted, doubt)
 
 
 def explanations(run: coalign.Run, rng: np.random.Generator) -> Rows:
     """The fall in log odds when what is named first, or a random input of the same node, is set to zero."""
-    survey, (name,) = Survey(run), run.graph.features
+    context, (name,) = AuditContext(run), run.graph.features
     view = GraphView.of(run.graph.tensor(content=run.model.reads_content), run.graph.spec)
     (edges,), words, names = view.edge_sets, view.features[name].links, run.graph.encoders[name].names
 
@@ -99,7 +99,7 @@ def explanations(run: coalign.Run, rng: np.random.Generator) -> Rows:
     def logits(edge_weights, word_weights):
         features = {name: SparseFeatures(words.weighted(word_weights))}
         changed = replace(view, edge_sets=(edges.weighted(edge_weights),), features=features, shared={})
-        return run.model.forward(changed, Noise()).logits
+        return run.model.forward(changed, RandomMasks()).logits
 
     def odds(node, neighbours=(), features=()):
         weights = (
@@ -109,17 +109,17 @@ def explanations(run: coalign.Run, rng: np.random.Generator) -> Rows:
         return float(log_odds(run, logits(*weights)[node], run.probabilities[node].argmax()))
 
     test = run.graph.nodes("test")
-    for node in rng.choice(test[survey.degree[test] > 1], EXPLAINED, replace=False):
-        why, before = coalign.audit.explain(run, survey.ids[node], top=None), odds(node)
+    for node in rng.choice(test[context.degree[test] > 1], EXPLAINED, replace=False):
+        why, before = coalign.audit.explain(run, context.ids[node], top=None), odds(node)
         own = why.features[why.features["where"] == "own"].nlargest(REMOVED_WORDS, "effect")
         held = run.graph.features[name][[node]].indices
         for column, neighbours, features in [
             (
                 "Audit",
-                survey.ids.get_indexer(why.neighbours.nlargest(1, "effect")["id"]),
+                context.ids.get_indexer(why.neighbours.nlargest(1, "effect")["id"]),
                 [names.index(word) for word in own["feature"]],
             ),
-            ("Random", rng.choice(survey.links[[node]].indices, 1), rng.permutation(held)[:REMOVED_WORDS]),
+            ("Random", rng.choice(context.links[[node]].indices, 1), rng.permutation(held)[:REMOVED_WORDS]),
         ]:
             yield "Fall in log odds without one neighbour", column, before - odds(node, neighbours=neighbours)
             yield "Fall in log odds without three words", column, before - odds(node, features=features)

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from benchmarks import graphs
 from benchmarks.trials import figure, parser, row, trials
 from tf_coalign import Graph
-from tf_coalign.graph.neighbours import nearest_neighbours
+from tf_coalign.graph.neighbours.knn import nearest_neighbours
 from tf_coalign.models.recipe import SCEPTICAL
 
 # Each graph, with the score that its published figures use

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks import hgb, readers
-from tf_coalign.data import datasets
-from tf_coalign.data.datasets.assembly import relation_of, split_of
-from tf_coalign.data.splits import build_labels
-from tf_coalign.data.tables import Tables
+from tf_coalign import datasets
+from tf_coalign.datasets.assembly import relation_of, split_of
 from tf_coalign.errors import InputError
+from tf_coalign.io.splits import build_labels
+from tf_coalign.io.tables import Tables
 
 NAMES = (
     *datasets.NAMES,

@@ -8,7 +8,7 @@ from pathlib import Path
 import tf_coalign as coalign
 from benchmarks.peer import add_peer_option, run_peer
 from benchmarks.trials import Metrics, figure, kept, parser, row, trials
-from tf_coalign.data.datasets import read_aminer
+from tf_coalign.datasets import read_aminer
 
 SHARES = (25, 50, 75)
 

@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from benchmarks.storage import cached_matrix, data_file
-from tf_coalign.data.datasets.assembly import relation_of, split_of
-from tf_coalign.data.splits import build_labels
-from tf_coalign.data.tables import Column, NodeTable, Tables
+from tf_coalign.datasets.assembly import relation_of, split_of
+from tf_coalign.io.splits import build_labels
+from tf_coalign.io.tables import Column, NodeTable, Tables
 
 VALIDATION_SHARE = 0.2
 

@@ -9,8 +9,8 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
 from benchmarks.storage import cached_matrix, data_file
-from tf_coalign.data.datasets.assembly import one_hot, plain_tables, split_of
-from tf_coalign.data.tables import Column, Tables
+from tf_coalign.datasets.assembly import one_hot, plain_tables, split_of
+from tf_coalign.io.tables import Column, Tables
 
 
 def words(values: ArrayLike) -> dict[str, Column]:

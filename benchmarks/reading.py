@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from tf_coalign.data.output import write_csv
-from tf_coalign.data.read import read_tables
+from tf_coalign.io.output import write_csv
+from tf_coalign.io.read import read_tables
 
 
 def write_graph(folder: Path, nodes: int, edges: int, prefix: str) -> None:

@@ -20,9 +20,9 @@ import tf_coalign as coalign
 from benchmarks import graphs
 from benchmarks.serving_peer import turn
 from benchmarks.synthetic import generate
-from tf_coalign.data.later import NewNodes
-from tf_coalign.data.read import read_tables
-from tf_coalign.data.tables import NodeTable
+from tf_coalign.io.new_data.read import NewNodes
+from tf_coalign.io.read import read_tables
+from tf_coalign.io.tables import NodeTable
 from tf_coalign.models import MODELS
 from tf_coalign.serving.instances import instances
 

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from tf_coalign.data.edges import build_relation
-from tf_coalign.data.tables import Column, Labels, NodeTable, Tables
 from tf_coalign.graph.graph import Graph
+from tf_coalign.io.edges.relation import build_relation
+from tf_coalign.io.tables import Column, Labels, NodeTable, Tables
 
 
 def node_table(rng, count, width, *, sparse):

@@ -13,8 +13,11 @@ LEVELS = [
     {"_startup"},
     {"files"},
     {"arrays"},
-    {"data"},
-    {"features"},
+    {"build_gensim", "resources"},
+    {"tasks"},
+    {"io"},
+    {"datasets", "ops"},
+    {"encoders"},
     {"graph"},
     {"layers"},
     {"models"},
@@ -51,7 +54,7 @@ def test_frameworks_stay_in_their_packages():
         for library in ("tensorflow_gnn", "tensorflow", "keras")
     }
     assert users["tensorflow_gnn"] == {"graph"}
-    assert not (users["tensorflow"] | users["keras"]) & {"data", "cli", "files", "errors"}
+    assert not (users["tensorflow"] | users["keras"]) & {"io", "cli", "files", "errors"}
 
 
 def test_public_names():

@@ -22,7 +22,7 @@ _HOMES = {
     "graph.graph": ["Graph"],
     "graph.spec": ["GraphSpec"],
     "models": ["CoAlign", "CoGL", "ContentOnly", "GCN", "HANE", "Recipe"],
-    "serving.client": ["Client"],
+    "serving.clients.client": ["Client"],
     "serving.export": ["export"],
     "training.board": ["EmbeddingProjector"],
     "training.run": ["Run"],

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from tf_coalign.data import datasets
-from tf_coalign.data.later import read_newer
-from tf_coalign.data.read import read_tables
+from tf_coalign import datasets
+from tf_coalign.io.new_data.read import read_newer
+from tf_coalign.io.read import read_tables
 from tf_coalign.training.settings import MODEL_NAMES, REPEATS, Settings
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def read_graph(nodes: Any, edges: Any = None, *, like: Graph | None = None, **op
         >>> graph = read_graph("papers.csv", "cites.csv", label="topic")
     """
     if type(nodes).__module__.startswith("tensorflow_gnn"):
-        from tf_coalign.graph.foreign import to_frames
+        from tf_coalign.graph.from_tfgnn import to_frames
 
         nodes, own_edges = to_frames([nodes])
         edges = own_edges or None if edges is None else edges
@@ -44,7 +44,7 @@ def read_graph(nodes: Any, edges: Any = None, *, like: Graph | None = None, **op
 
 def read_tfrecords(schema: str | Path, records: str | Path | Iterable[str | Path], **options: Any) -> Graph:
     """Reads TF-GNN's own files: a text-format schema and TFRecords of graphs. Options are `read_graph`'s."""
-    from tf_coalign.graph.foreign import read_records, to_frames
+    from tf_coalign.graph.from_tfgnn import read_records, to_frames
 
     nodes, edges = to_frames(read_records(schema, records))
     return read_graph(nodes, edges or None, **options)

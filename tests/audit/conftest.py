@@ -6,7 +6,7 @@ import pytest
 
 import tf_coalign as coalign
 from tf_coalign.graph.view import GraphView
-from tf_coalign.models.noise import Noise
+from tf_coalign.ops.random_masks import RandomMasks
 
 GROUPS, SIZE = 40, 8
 
@@ -51,7 +51,7 @@ def untrained():
     def make(graph, model=coalign.GCN, probabilities=None, **options):
         run = coalign.Run(graph, model(graph.spec, seed=0, **options), {}, {})
         view = GraphView.of(graph.tensor(content=run.model.reads_content), graph.spec)
-        run.outputs = {"logits": run.model.forward(view, Noise()).logits.numpy()}
+        run.outputs = {"logits": run.model.forward(view, RandomMasks()).logits.numpy()}
         if probabilities is not None:
             run.probabilities = probabilities.astype(np.float32)
         return run

@@ -12,9 +12,9 @@ from typer.testing import CliRunner
 import tf_coalign as coalign
 from tests.small_graphs import plain_graph, typed_graph
 from tf_coalign import audit
+from tf_coalign.audit.context import AuditContext
 from tf_coalign.audit.linear import PENALTY, left_out
 from tf_coalign.audit.signals import pair_signals
-from tf_coalign.audit.survey import Survey
 from tf_coalign.cli import app
 
 LISTS = (audit.wrong_edges, audit.missing_edges, audit.doubted_labels)
@@ -73,7 +73,7 @@ def test_an_edge_is_no_evidence_for_itself(planted, untrained):
         graph.with_tables(replace(graph.tables, relations=(rest,))), probabilities=run.probabilities
     )
     seen, unseen = (
-        pair_signals(Survey(r), given, given.source[:1], given.target[:1]) for r in (run, without)
+        pair_signals(AuditContext(r), given, given.source[:1], given.target[:1]) for r in (run, without)
     )
     np.testing.assert_allclose(seen, unseen, atol=1e-6)
 

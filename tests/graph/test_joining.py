@@ -10,8 +10,8 @@ from tests.small_graphs import plain_graph
 from tf_coalign import GCN, Client, CoGL, Run, export, read_graph
 from tf_coalign.graph.adjacency import Adjacency, smoothing
 from tf_coalign.graph.joining import Joining
-from tf_coalign.graph.links import Links
 from tf_coalign.graph.view import GraphView
+from tf_coalign.ops.sparse_adjacency import SparseAdjacency
 
 HOPS = 4
 LAST_HOP = [*[None] * HOPS, 1.0]
@@ -25,7 +25,9 @@ def graph():
 def served(kind, graph, states, own, neighbours, weights):
     whole = GraphView.of(graph.tensor(content=False), graph.spec)
     smoothing(Adjacency.symmetric(whole), LAST_HOP)(tf.constant(states, tf.float32), "x")
-    links = Links(tf.constant(neighbours), tf.zeros(len(weights), tf.int32), tf.constant(weights), 1)
+    links = SparseAdjacency(
+        tf.constant(neighbours), tf.zeros(len(weights), tf.int32), tf.constant(weights), 1
+    )
     new = GraphView(graph.spec, {"node": 1}, {}, (links,), None, tf.ones(1), tf.zeros(1), stored=whole.shared)
     return smoothing(kind.symmetric(new), LAST_HOP)(tf.constant([own], tf.float32), "x").numpy()[0]
 

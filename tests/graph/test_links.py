@@ -6,18 +6,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tf_coalign import read_graph
-from tf_coalign.graph import links as links_module
 from tf_coalign.graph.adjacency import Adjacency
-from tf_coalign.graph.bundles import bundle_edges
-from tf_coalign.graph.links import Links
 from tf_coalign.graph.view import GraphView
+from tf_coalign.ops import sparse_adjacency as links_module
+from tf_coalign.ops.ell_layout import bundle_edges
+from tf_coalign.ops.sparse_adjacency import SparseAdjacency
 
 
 def random_links(rows, columns, density, bundle, seed):
     matrix = sp.random_array((rows, columns), density=density, format="csr", dtype=np.float32, rng=seed)
     arrays = {name: tf.constant(array) for name, array in bundle_edges(matrix, bundle).items()}
     owner = arrays["target"][::bundle]
-    return matrix.toarray(), Links(
+    return matrix.toarray(), SparseAdjacency(
         arrays["source"], owner, arrays["weight"], rows, columns, bundle, arrays["by_source"]
     )
 
@@ -35,7 +35,7 @@ def test_products_equal_the_dense_ones(rows, columns, density, bundle, seed):
     np.testing.assert_allclose(links.pool_back(tf.constant(y)), matrix.T @ y, atol=1e-5)
     np.testing.assert_allclose(links.total(), matrix.sum(axis=1), atol=1e-5)
     np.testing.assert_allclose(
-        Links.join([links, links]).pool_back(tf.constant(y)), 2 * matrix.T @ y, atol=1e-5
+        SparseAdjacency.join([links, links]).pool_back(tf.constant(y)), 2 * matrix.T @ y, atol=1e-5
     )
 
 

@@ -6,9 +6,9 @@ import tensorflow as tf
 
 from tests.small_graphs import plain_graph, typed_graph
 from tf_coalign import GCN, HANE, InputError
-from tf_coalign.graph.sampler import sample_entries
+from tf_coalign.graph.batches.sampler import sample_entries
 from tf_coalign.graph.view import GraphView
-from tf_coalign.models.noise import Noise
+from tf_coalign.ops.random_masks import RandomMasks
 
 
 def test_entries_are_distinct_and_equally_likely():
@@ -41,7 +41,7 @@ def test_leaving_out_the_far_nodes_changes_no_gradient(depth):
 
     def gradients(view):
         with tf.GradientTape() as tape:
-            loss = model.classification_loss(view, model.forward(view, Noise()).logits)
+            loss = model.classification_loss(view, model.forward(view, RandomMasks()).logits)
         return tape.gradient(loss, [weight.value for weight in model.weights if weight.trainable])
 
     for found, expected in zip(gradients(view), gradients(replace(view, rings=())), strict=True):

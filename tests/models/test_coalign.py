@@ -9,8 +9,8 @@ from tests.small_graphs import plain_graph, typed_graph
 from tf_coalign import CoAlign, InputError, Recipe
 from tf_coalign.graph.view import GraphView
 from tf_coalign.models.coalign import RAMP_UPDATES
-from tf_coalign.models.noise import Noise
 from tf_coalign.models.recipe import RECIPES, candidates
+from tf_coalign.ops.random_masks import RandomMasks
 
 EVERY_LOSS = Recipe(
     "every loss", hidden=6, first_hops=(0.5, 0.3, 0.2), second_hops=(0.2, 0.4, 0.4), gamma=0.3, tau=2,
@@ -72,7 +72,7 @@ def test_the_objective(check_against):
 
     def loss():
         view = GraphView.of(tensor, graph.spec)
-        terms = model.loss_terms(view, model.forward(view, Noise(1)))
+        terms = model.loss_terms(view, model.forward(view, RandomMasks(1)))
         return sum(weight * value for weight, value in terms.values())
 
     check_against(loss, variables, expected)

@@ -8,7 +8,7 @@ from tests import reference as ref
 from tests.small_graphs import plain_graph
 from tf_coalign import GCN, CoGL, ContentOnly
 from tf_coalign.graph.view import GraphView
-from tf_coalign.models.noise import Noise
+from tf_coalign.ops.random_masks import RandomMasks
 
 
 def sharpened(model):
@@ -50,7 +50,8 @@ def test_equations_3_to_8(check_against, pairs, sparse):
     def loss():
         view = GraphView.of(tensor, graph.spec)
         return sum(
-            weight * value for weight, value in model.loss_terms(view, model.forward(view, Noise(1))).values()
+            weight * value
+            for weight, value in model.loss_terms(view, model.forward(view, RandomMasks(1))).values()
         )
 
     check_against(
@@ -63,7 +64,7 @@ def test_a_step_updates_the_discriminator_and_then_the_generator_against_it(monk
     options = {"hidden": 6, "content_units": 5, "dropout": 0, "weight_decay": 0.01, "seed": 1}
     model = sharpened(CoGL(graph.spec, pairs="nearest", samples=48, adversarial_scale=1, **options))
     model.compile(keras.optimizers.SGD(rate), keras.optimizers.SGD(rate), run_eagerly=True)
-    monkeypatch.setattr(Noise, "integers", lambda self, count, below: tf.range(count))
+    monkeypatch.setattr(RandomMasks, "integers", lambda self, count, below: tf.range(count))
     variables = weights_of(model), model.discriminator.weights
     generator, judge = ([ref.dense(v.numpy()) for v in side] for side in variables)
     model.train_on_batch(graph.tensor("train"))

@@ -10,7 +10,7 @@ import tf_coalign as coalign
 from benchmarks import synthetic
 from tests.small_graphs import plain_graph, typed_graph
 from tf_coalign import report
-from tf_coalign.audit.survey import Survey
+from tf_coalign.audit.context import AuditContext
 from tf_coalign.report import findings, learning, lists, quality
 from tf_coalign.report.charts import Axis
 from tf_coalign.report.embedding_map import tsne
@@ -46,7 +46,7 @@ def test_curves_are_the_history(two_classes):
 @pytest.mark.parametrize(("homophily", "words"), [(0.9, "probably help"), (0.25, "no clear sign")])
 def test_the_estimate_tells_useful_edges_from_random_ones(homophily, words):
     graph = coalign.read_graph(*synthetic.generate(600, 3000, classes=4, homophily=homophily), label="label")
-    assert words in findings.findings(Survey(coalign.Run(graph, None, {"edge_gain": None}, {}))).edges
+    assert words in findings.findings(AuditContext(coalign.Run(graph, None, {"edge_gain": None}, {}))).edges
 
 
 def test_a_sample_is_declared(two_classes, monkeypatch):

@@ -40,7 +40,7 @@ def library():
 
     def labelled(count, text):
         topics, words = texts(rng, count)
-        tags = np.where(rng.random(count) < 0.3, np.char.add(topics, "|survey"), topics)
+        tags = np.where(rng.random(count) < 0.3, np.char.add(topics, "|context"), topics)
         return pd.DataFrame({"id": [str(i) for i in range(count)], text: words, "tags": tags})
 
     dates = [f"20{10 + i % 9}-0{1 + i % 7}-15" for i in range(45)]

@@ -19,9 +19,9 @@ from tensorflow_serving.apis import predict_pb2, prediction_service_pb2_grpc
 
 import tf_coalign as coalign
 from tests.serving import tables
+from tf_coalign.serving.clients.rest import curl
 from tf_coalign.serving.description import DESCRIPTION_FILE
 from tf_coalign.serving.ids import IdTable
-from tf_coalign.serving.rest import curl
 
 MISSING = "Servable not found for request"
 

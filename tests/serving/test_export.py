@@ -15,7 +15,7 @@ import tensorflow as tf
 
 import tf_coalign as coalign
 from tests.serving import tables
-from tf_coalign.data.schema import ColumnSchema, Schema
+from tf_coalign.io.schema import ColumnSchema, Schema
 from tf_coalign.serving import versions
 from tf_coalign.serving.description import Description, Inputs, Neighbours
 from tf_coalign.serving.signatures import Stored

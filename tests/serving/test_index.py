@@ -6,9 +6,9 @@ import scipy.sparse as sp
 import tensorflow as tf
 from sklearn.preprocessing import normalize
 
-from tf_coalign.features.block import from_scipy
-from tf_coalign.graph import index
-from tf_coalign.graph.matrices import DenseFeatures, SparseFeatures
+from tf_coalign.encoders.base import from_scipy
+from tf_coalign.ops.feature_matrix import DenseFeatures, SparseFeatures
+from tf_coalign.serving import index
 
 
 def search(stored, queries, count=5):

@@ -18,7 +18,7 @@ from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
 import tf_coalign as coalign
-from tf_coalign.serving.client import BATCH_SIZE
+from tf_coalign.serving.clients.client import BATCH_SIZE
 from tf_coalign.serving.export import WARMUP_FILE
 
 CONFIGS = Path(__file__).parents[2] / "saved_models"

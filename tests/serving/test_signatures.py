@@ -7,13 +7,13 @@ import tensorflow as tf
 
 import tf_coalign as coalign
 from tests.serving import tables
-from tf_coalign.data.later import read_new
-from tf_coalign.data.schema import Schema
-from tf_coalign.graph.arrivals import Arrivals
-from tf_coalign.graph.links import Links
+from tf_coalign.io.new_data.read import read_new
+from tf_coalign.io.schema import Schema
 from tf_coalign.models import MODELS
-from tf_coalign.models.noise import Noise
+from tf_coalign.ops.random_masks import RandomMasks
+from tf_coalign.ops.sparse_adjacency import SparseAdjacency
 from tf_coalign.serving.description import Description
+from tf_coalign.serving.inductive import Arrivals
 from tf_coalign.serving.instances import instances
 from tf_coalign.serving.signatures import Stored
 
@@ -103,9 +103,9 @@ def test_new_nodes_get_the_models_own_forward_pass(plain):
     graph, model = plain.graph, plain.model
     states = tf.nest.map_structure(tf.constant, model.infer(graph.tensor(), states=True)["states"])
     columns = {"title": ["orbit comet"], "year": [2010.0], "kind": ["note"]}
-    links = Links(tf.constant([10, 12]), tf.constant([0, 0]), tf.constant([1.0, 4.0]), 1)
+    links = SparseAdjacency(tf.constant([10, 12]), tf.constant([0, 0]), tf.constant([1.0, 4.0]), 1)
     view = Arrivals(graph, "node", states, content=True).view(columns, {"node:edge:node": links}, 1)
-    expected = model.calibration(model.forward(view, Noise()).logits)
+    expected = model.calibration(model.forward(view, RandomMasks()).logits)
     np.testing.assert_allclose(ask(plain, "p10=1|p12=4")["probabilities"], expected, atol=1e-5)
 
     query = plain.graph.encoders["node"](columns)

@@ -19,7 +19,7 @@ import tensorflow as tf
 
 from tf_coalign import cli
 from tf_coalign.models import MODELS, GraphModel
-from tf_coalign.models.noise import Noise
+from tf_coalign.ops.random_masks import RandomMasks
 from tf_coalign.training import distribution, following, training
 from tf_coalign.training.entrants import Entrant
 from tf_coalign.training.settings import Settings
@@ -51,7 +51,7 @@ def check_one_step(strategy, graph):
         with strategy.scope():
             together = plain_descent(make, run_eagerly=True)
         start = flat(alone)
-        with patch.object(GraphModel, "_noise", lambda self: Noise(0)):
+        with patch.object(GraphModel, "_noise", lambda self: RandomMasks(0)):
             logs = [m.train_on_batch(graph.tensor("train"), return_dict=True) for m in (alone, together)]
         assert np.abs(flat(alone) - start).max() > 1e-3
         np.testing.assert_allclose(flat(together), flat(alone), atol=1e-6)

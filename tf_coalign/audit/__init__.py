@@ -10,12 +10,12 @@ from typing import Any
 
 import pandas as pd
 
+from tf_coalign.audit.context import AuditContext
 from tf_coalign.audit.edges import ranked, score_candidates, score_edges
 from tf_coalign.audit.explanation import Explanation, explanation
 from tf_coalign.audit.labels import doubted
-from tf_coalign.audit.survey import Survey
-from tf_coalign.data.output import write_csv
 from tf_coalign.errors import InputError
+from tf_coalign.io.output import write_csv
 from tf_coalign.training.run import Run
 
 __all__ = ["Explanation", "doubted_labels", "explain", "missing_edges", "write_lists", "wrong_edges"]
@@ -29,8 +29,8 @@ def wrong_edges(run: Run, top: int | None = TOP) -> pd.DataFrame:
     A `score` above one half means that the edge looks more like a random pair than like an edge. The evidence
     follows: `relation`, `content_similarity`, `source_class`, `target_class` and `shared_neighbours`.
     """
-    survey = Survey(run)
-    return ranked(survey, score_edges(survey), _checked(top))
+    context = AuditContext(run)
+    return ranked(context, score_edges(context), _checked(top))
 
 
 def missing_edges(run: Run, top: int | None = TOP) -> pd.DataFrame:
@@ -38,13 +38,13 @@ def missing_edges(run: Run, top: int | None = TOP) -> pd.DataFrame:
 
     At most a few dozen candidates are scored for each node. `top=None` gives them all.
     """
-    survey = Survey(run)
-    return ranked(survey, score_candidates(survey), _checked(top))
+    context = AuditContext(run)
+    return ranked(context, score_candidates(context), _checked(top))
 
 
 def doubted_labels(run: Run, top: int | None = TOP) -> pd.DataFrame:
     """Training nodes, the most doubtful first. With a `score` above one half, `suggested` is not `label`."""
-    return doubted(Survey(run), _checked(top))
+    return doubted(AuditContext(run), _checked(top))
 
 
 def explain(
@@ -62,11 +62,11 @@ def explain(
 
 def write_lists(run: Run, folder: str | Path, top: int | None = TOP) -> dict[Path, pd.DataFrame]:
     """What `tf-coalign audit` does: writes the three lists as CSV files, and returns them by path."""
-    survey, top = Survey(run), _checked(top)
+    context, top = AuditContext(run), _checked(top)
     lists = {
-        Path(folder, "wrong_edges.csv"): ranked(survey, score_edges(survey), top),
-        Path(folder, "missing_edges.csv"): ranked(survey, score_candidates(survey), top),
-        Path(folder, "doubted_labels.csv"): doubted(survey, top),
+        Path(folder, "wrong_edges.csv"): ranked(context, score_edges(context), top),
+        Path(folder, "missing_edges.csv"): ranked(context, score_candidates(context), top),
+        Path(folder, "doubted_labels.csv"): doubted(context, top),
     }
     for path, frame in lists.items():
         write_csv(frame, path)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tf_coalign.audit.context import AuditContext
 from tf_coalign.audit.influence import Influence, influence
-from tf_coalign.audit.survey import Survey
 from tf_coalign.errors import InputError
 from tf_coalign.training.run import Run
 
@@ -41,14 +41,14 @@ class Explanation:
 def explanation(
     run: Run, node: Any, node_type: str | None, label: str | None, top: int | None
 ) -> Explanation:
-    survey, classes = Survey(run), run.graph.spec.classes
+    context, classes = AuditContext(run), run.graph.spec.classes
     node_type, row = _find(run, node, node_type)
     probabilities = run.probabilities[run.graph.tables.span(node_type).start + row]
     if label is not None and str(label) not in classes:
         raise InputError(f"The classes are {list(classes)}. Received: {label!r}.")
     column = int(probabilities.argmax()) if label is None else classes.index(str(label))
     found = influence(run, node_type, row, column)
-    neighbours, features = (_strongest(table(survey, found), top) for table in (_neighbours, _features))
+    neighbours, features = (_strongest(table(context, found), top) for table in (_neighbours, _features))
     return Explanation(node, classes[column], float(probabilities[column]), neighbours, features)
 
 
@@ -67,16 +67,16 @@ def _find(run: Run, node: Any, node_type: str | None) -> tuple[str, int]:
     return found[0]
 
 
-def _neighbours(survey: Survey, found: Influence) -> pd.DataFrame:
+def _neighbours(context: AuditContext, found: Influence) -> pd.DataFrame:
     nodes, effects = (np.concatenate(part) for part in zip((np.zeros(0, int), []), *found.edges, strict=True))
-    names = np.array([edge_set.relation for edge_set in survey.graph.spec.edge_sets], object)
+    names = np.array([edge_set.relation for edge_set in context.graph.spec.edge_sets], object)
     relations = np.repeat(names, [len(part) for part, _ in found.edges])
-    columns = {"id": survey.ids[nodes], "effect": effects, "relation": relations}
-    frame = pd.DataFrame({**columns, "type": survey.types(nodes), "class": survey.predicted(nodes)})
+    columns = {"id": context.ids[nodes], "effect": effects, "relation": relations}
+    frame = pd.DataFrame({**columns, "type": context.types(nodes), "class": context.predicted(nodes)})
     return frame.groupby(["id", "relation", "type", "class"], as_index=False).sum()[frame.columns]
 
 
-def _features(survey: Survey, found: Influence) -> pd.DataFrame:
+def _features(context: AuditContext, found: Influence) -> pd.DataFrame:
     return pd.concat(
         pd.DataFrame(
             {
@@ -88,7 +88,7 @@ def _features(survey: Survey, found: Influence) -> pd.DataFrame:
             }
         )
         for where, effects in [("own", found.own), ("nearby", found.nearby)]
-        for name, encoder in survey.graph.encoders.items()
+        for name, encoder in context.graph.encoders.items()
     )
 
 

@@ -6,14 +6,14 @@ import numpy as np
 import scipy.sparse as sp
 import tensorflow as tf
 
-from tf_coalign.audit.survey import Array
-from tf_coalign.graph.links import Links
-from tf_coalign.graph.matrices import DenseFeatures, Features
-from tf_coalign.graph.piece import Piece
-from tf_coalign.graph.sampler import Sampler
-from tf_coalign.graph.tensor import assemble, needed_lengths, pack, pack_readout
+from tf_coalign.audit.context import Array
+from tf_coalign.graph.batches.packing import assemble, needed_lengths, pack, pack_readout
+from tf_coalign.graph.batches.sampler import Sampler
+from tf_coalign.graph.batches.subgraph import Subgraph
 from tf_coalign.graph.view import GraphView
-from tf_coalign.models.noise import Noise
+from tf_coalign.ops.feature_matrix import DenseFeatures, Features
+from tf_coalign.ops.random_masks import RandomMasks
+from tf_coalign.ops.sparse_adjacency import SparseAdjacency
 from tf_coalign.training.run import Run
 
 WHOLE_UP_TO = 2e6  # stored features and edges; a larger graph is cut down to a neighbourhood
@@ -37,7 +37,7 @@ class Influence:
 def _neighbourhood(run: Run, node_type: str, row: int) -> tuple[GraphView, dict[str, Array]]:
     """The part of the graph that matters to a node, and the rows that it holds of each type."""
     graph, content = run.graph, run.model.reads_content
-    whole: Piece = graph.piece(content=content)
+    whole: Subgraph = graph.piece(content=content)
     if (
         sum(m.size for m in [*whole.features.values(), *(e.matrix for e in whole.edges.values())])
         <= WHOLE_UP_TO
@@ -56,7 +56,7 @@ def _values(features: Features) -> tf.Tensor:
     return features.values if isinstance(features, DenseFeatures) else features.links.weight
 
 
-def _matrix(links: Links, values: Array) -> sp.csr_array:
+def _matrix(links: SparseAdjacency, values: Array) -> sp.csr_array:
     """Values on edges as `[targets, sources]`."""
     ends = np.repeat(links.owner, links.bundle), np.asarray(links.source)
     return sp.csr_array((values, ends), shape=(links.targets, links.sources))
@@ -79,7 +79,7 @@ def influence(run: Run, node_type: str, row: int, column: int) -> Influence:
     with tf.GradientTape(watch_accessed_variables=False) as tape:
         tape.watch(inputs)
         # A fresh view joins its edge sets again, this time on the tape.
-        odds = log_odds(run, run.model.forward(replace(view, shared={}), Noise()).logits[node], column)
+        odds = log_odds(run, run.model.forward(replace(view, shared={}), RandomMasks()).logits[node], column)
     gradients = tape.gradient(odds, inputs, unconnected_gradients=tf.UnconnectedGradients.ZERO)
     # The length of an empty row has no gradient, but then there is nothing to take away.
     effects = [np.nan_to_num(x * tf.convert_to_tensor(g)) for x, g in zip(inputs, gradients, strict=True)]

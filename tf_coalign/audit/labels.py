@@ -5,34 +5,34 @@ import pandas as pd
 import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
+from tf_coalign.audit.context import Array, AuditContext, at_most
 from tf_coalign.audit.linear import left_out, one_thread
-from tf_coalign.audit.survey import Array, Survey, at_most
-from tf_coalign.data.output import join_labels
+from tf_coalign.io.output import join_labels
 
 MODEL_SHARE = 0.25  # small, since a model that has few labels learns each by heart
 
 
-def own_features(survey: Survey, nodes: Array) -> Array:
+def own_features(context: AuditContext, nodes: Array) -> Array:
     """What a linear model reads of the nodes themselves."""
-    return np.c_[np.ones(len(nodes), np.float32), survey.topics[nodes]]
+    return np.c_[np.ones(len(nodes), np.float32), context.topics[nodes]]
 
 
-def graph_features(survey: Survey, nodes: Array) -> Array:
+def graph_features(context: AuditContext, nodes: Array) -> Array:
     """Those, with the topics one and two edges away, and the training labels of the neighbours."""
-    first, train = survey.few_links[nodes], survey.graph.nodes("train")
+    first, train = context.few_links[nodes], context.graph.nodes("train")
     reached = np.unique(first.indices)
-    far = first[:, reached] @ (survey.few_links[reached] @ survey.topics)
-    votes = first[:, train] @ sp.csr_array(survey.tables.labels.matrix[train], dtype=np.float32)
-    around = [first @ survey.topics, far, votes.toarray()[:, : len(survey.graph.spec.classes)]]
-    return np.hstack([own_features(survey, nodes), *map(normalize, around)])
+    far = first[:, reached] @ (context.few_links[reached] @ context.topics)
+    votes = first[:, train] @ sp.csr_array(context.tables.labels.matrix[train], dtype=np.float32)
+    around = [first @ context.topics, far, votes.toarray()[:, : len(context.graph.spec.classes)]]
+    return np.hstack([own_features(context, nodes), *map(normalize, around)])
 
 
 @one_thread
-def doubted(survey: Survey, top: int | None, sample: int | None = None) -> pd.DataFrame:
+def doubted(context: AuditContext, top: int | None, sample: int | None = None) -> pd.DataFrame:
     """Training nodes, ranked. Each is judged by the model, and by a linear one that never saw its label."""
-    nodes, spec = at_most(sample, survey.graph.nodes("train")), survey.graph.spec
-    given, beliefs = survey.tables.labels.dense(nodes), survey.beliefs[nodes]
-    second_opinion = np.clip(left_out(graph_features(survey, nodes), given.astype(np.float32)), 0, 1)
+    nodes, spec = at_most(sample, context.graph.nodes("train")), context.graph.spec
+    given, beliefs = context.tables.labels.dense(nodes), context.beliefs[nodes]
+    second_opinion = np.clip(left_out(graph_features(context, nodes), given.astype(np.float32)), 0, 1)
     opinion = MODEL_SHARE * beliefs + (1 - MODEL_SHARE) * second_opinion
     if spec.multi_label:
         score, suggested = np.abs(opinion - given).max(axis=1), opinion > 0.5
@@ -43,12 +43,12 @@ def doubted(survey: Survey, top: int | None, sample: int | None = None) -> pd.Da
     label, probability = join_labels(spec.classes, given[rows], beliefs[rows])
     return pd.DataFrame(
         {
-            "id": survey.ids[nodes[rows]],
+            "id": context.ids[nodes[rows]],
             "label": label,
             "score": score[rows],
             "suggested": join_labels(spec.classes, suggested[rows], opinion[rows])[0],
-            "predicted": survey.predicted(nodes[rows]),
+            "predicted": context.predicted(nodes[rows]),
             "label_probability": probability,
-            "type": survey.types(nodes[rows]),
+            "type": context.types(nodes[rows]),
         }
     )

@@ -5,9 +5,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from tf_coalign.audit.context import CHUNK, Array, AuditContext, at_most
 from tf_coalign.audit.signals import pair_signals
-from tf_coalign.audit.survey import CHUNK, Array, Survey, at_most
-from tf_coalign.data.tables import Relation
+from tf_coalign.io.tables import Relation
 
 EXAMPLES = 6000  # of each kind of pair
 
@@ -27,16 +27,16 @@ class EdgeScorer:
         rivals: Unlinked pairs to tell the edges from, besides random ones.
     """
 
-    def __init__(self, survey: Survey, relation: Relation, rivals: Pairs | None = None) -> None:
-        self.survey, self.relation = survey, relation
-        edges = _sample(survey.ends(relation))
-        others = [random_pairs(survey, relation, EXAMPLES), *([_sample(rivals)] if rivals else [])]
+    def __init__(self, context: AuditContext, relation: Relation, rivals: Pairs | None = None) -> None:
+        self.context, self.relation = context, relation
+        edges = _sample(context.ends(relation))
+        others = [random_pairs(context, relation, EXAMPLES), *([_sample(rivals)] if rivals else [])]
         source, target = np.hstack([edges, *others])
         real = np.arange(len(source)) < len(edges[0])
         self.classifier = None
         if real.any() and not real.all():
             regression = LogisticRegression(class_weight="balanced", solver="newton-cholesky")
-            signals = pair_signals(survey, relation, source, target)
+            signals = pair_signals(context, relation, source, target)
             self.classifier = make_pipeline(StandardScaler(), regression).fit(signals.astype(float), real)
         joined = self._shares(edges[0]).T @ self._shares(edges[1])
         joined = joined + joined.T if relation.symmetric else joined
@@ -50,23 +50,23 @@ class EdgeScorer:
             ratio = ((self._shares(source[part]) @ self.mixing) * self._shares(target[part])).sum(axis=1)
             scores[part] = np.log(np.where(ratio > 0, ratio, 1))  # zero where an end has no classes
             if self.classifier is not None:
-                signals = pair_signals(self.survey, self.relation, source[part], target[part])
+                signals = pair_signals(self.context, self.relation, source[part], target[part])
                 scores[part] += self.classifier.decision_function(signals)
         return scores
 
     def _shares(self, nodes: Array) -> Array:
-        beliefs = self.survey.beliefs[nodes]
+        beliefs = self.context.beliefs[nodes]
         return beliefs / np.maximum(beliefs.sum(axis=1, keepdims=True), 1e-9)
 
 
-def random_pairs(survey: Survey, relation: Relation, count: int) -> Pairs:
+def random_pairs(context: AuditContext, relation: Relation, count: int) -> Pairs:
     """Up to `count` unlinked pairs of the relation's node types."""
     rng, spans = (
         np.random.default_rng(0),
-        map(survey.tables.span, (relation.source_type, relation.target_type)),
+        map(context.tables.span, (relation.source_type, relation.target_type)),
     )
     source, target = (rng.integers(span.start, span.stop, count) for span in spans)
-    unlinked = (source != target) & ~survey.linked(source, target)
+    unlinked = (source != target) & ~context.linked(source, target)
     return source[unlinked], target[unlinked]
 
 

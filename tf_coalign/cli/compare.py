@@ -24,7 +24,7 @@ def compare(
     """Score content-only, GCN, CoGL, HANE and CoAlign over the same splits."""
     import pandas as pd
 
-    from tf_coalign.data.summary import describe
+    from tf_coalign.io.summary import describe
 
     settings, tables = [Settings(name, seed, updates) for name in dict.fromkeys(model or MODEL_NAMES)], read()
     typer.echo(describe(tables))

@@ -11,8 +11,8 @@ from tf_coalign.cli.inputs import DropUnknown, Edges, Encoding, Nodes, sources
 from tf_coalign.errors import InputError
 
 if TYPE_CHECKING:
-    from tf_coalign.data.schema import Schema
     from tf_coalign.graph.graph import Graph
+    from tf_coalign.io.schema import Schema
     from tf_coalign.models import GraphModel
 
 LONGEST_EXAMPLE = 1000  # characters; a request that spells out a wide vector helps nobody
@@ -46,10 +46,10 @@ def export(
 def publish(model: GraphModel, graph: Graph, folder: Path) -> None:
     """Exports, and prints requests that fit this model."""
     from tf_coalign.serving import export as exporting
-    from tf_coalign.serving.client import Client
+    from tf_coalign.serving.clients.client import Client
+    from tf_coalign.serving.clients.rest import curl
     from tf_coalign.serving.description import KNOWN, NEW
     from tf_coalign.serving.examples import example_requests
-    from tf_coalign.serving.rest import curl
 
     version = exporting.export(model, graph, folder)
     description = Client(version).description

@@ -11,7 +11,7 @@ from typer import Option
 from tf_coalign.errors import InputError
 
 if TYPE_CHECKING:
-    from tf_coalign.data.tables import Tables
+    from tf_coalign.io.tables import Tables
 
 COLUMN = "[TYPE.]COLUMN"
 Many = list[str] | None
@@ -111,14 +111,14 @@ def read_input(
     if dataset is None:
         if not nodes or not label:
             raise InputError("Say what to train on: --nodes FILE with --label COLUMN, or --dataset NAME.")
-        from tf_coalign.data.read import read_tables
+        from tf_coalign.io.read import read_tables
 
         return read_tables(sources(nodes, "--nodes"), sources(edges, "--edges"), seed=seed, **given)
     if nodes or edges or given:
         raise InputError(
             "--dataset brings its own nodes, edges, labels and split. Leave out the options for files."
         )
-    from tf_coalign.data.datasets import NAMES, load_named, read_aminer
+    from tf_coalign.datasets import NAMES, load_named, read_aminer
 
     if dataset not in NAMES and Path(dataset).is_dir():
         return read_aminer(dataset, venues=venues, seed=seed)

@@ -30,8 +30,8 @@ def predict(
     """Classify new nodes from their columns and their edges to known nodes."""
     if bool(nodes) == bool(ids) or (ids and edges):
         raise InputError("Say what to predict: either --nodes FILE, with --edges FILE if any, or --id ID.")
-    from tf_coalign.data.output import write_csv
-    from tf_coalign.serving.client import BATCH_SIZE, TIMEOUT, Client
+    from tf_coalign.io.output import write_csv
+    from tf_coalign.serving.clients.client import BATCH_SIZE, TIMEOUT, Client
 
     client = Client(
         model,

@@ -41,7 +41,7 @@ def train(
     ] = None,
 ) -> None:
     """Train a model, and write its scores, predictions and report to a run folder."""
-    from tf_coalign.data.summary import describe
+    from tf_coalign.io.summary import describe
     from tf_coalign.serving.versions import check_base
     from tf_coalign.training.folder import RunFolder
 

@@ -6,8 +6,8 @@ from typing import Any, Protocol, Self
 
 import tensorflow as tf
 
-from tf_coalign.graph.links import Links
 from tf_coalign.graph.view import GraphView
+from tf_coalign.ops.sparse_adjacency import SparseAdjacency
 
 
 class Propagation(Protocol):
@@ -21,7 +21,7 @@ class Adjacency:
     """`diag(loop) + links`."""
 
     view: GraphView
-    links: Links
+    links: SparseAdjacency
     loop: tf.Tensor
 
     def __call__(self, states: tf.Tensor, name: str) -> tf.Tensor:
@@ -46,8 +46,8 @@ class Adjacency:
         return cls(view, links.weighted(links.weight * both_ends), (1 + omitted) * scale**2)
 
     @classmethod
-    def stochastic(cls, view: GraphView, links: Links) -> Self:
-        """Links whose weights sum to at most one at each target, with the rest on the self-loop."""
+    def stochastic(cls, view: GraphView, links: SparseAdjacency) -> Self:
+        """SparseAdjacency whose weights sum to at most one at each target, with the rest on the self-loop."""
         return cls(view, links, 1 - links.total())
 
     def frozen(self) -> Self:
@@ -64,7 +64,9 @@ class Adjacency:
             part.weighted(part.weight * factor)
             for part, factor in [(self.links, 1 - share), (other.links, share)]
         ]
-        return replace(self, links=Links.join(parts), loop=(1 - share) * self.loop + share * other.loop)
+        return replace(
+            self, links=SparseAdjacency.join(parts), loop=(1 - share) * self.loop + share * other.loop
+        )
 
 
 def smoothing(adjacency: Adjacency, weights: Sequence[Any], prefix: str = "") -> Propagation:

@@ -7,7 +7,7 @@ import platform
 
 import pyarrow as pa
 
-from tf_coalign.data.tables import Tables
+from tf_coalign.io.tables import Tables
 
 SMALL = 3_000_000  # nodes and edges
 

@@ -10,11 +10,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from tf_coalign.arrays import row_blocks
-from tf_coalign.data.tables import Labels, Relation, Tables
-from tf_coalign.features import NodeEncoder
-from tf_coalign.graph.piece import Edges, Matrix
-from tf_coalign.graph.similarity import similarity_knots
+from tf_coalign.encoders import NodeEncoder
+from tf_coalign.graph.batches.subgraph import Edges, Matrix
+from tf_coalign.graph.neighbours.cosine import similarity_knots
 from tf_coalign.graph.spec import EdgeSetSpec, GraphSpec
+from tf_coalign.io.tables import Labels, Relation, Tables
 
 DENSE_FROM = 0.2  # the share of non-zero features from which the dense product is the faster
 

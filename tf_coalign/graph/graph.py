@@ -12,26 +12,26 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 from tf_coalign.arrays import is_large
-from tf_coalign.data.splits import flat_ids
-from tf_coalign.data.tables import SPLITS, Labels, Tables
+from tf_coalign.encoders import NodeEncoder, fit_encoders
 from tf_coalign.errors import InputError
-from tf_coalign.features import NodeEncoder, fit_encoders
 from tf_coalign.graph._tfgnn import tfgnn
 from tf_coalign.graph.allocators import pool_buffers, release_memory
-from tf_coalign.graph.batches import FANOUT, Batches, as_written
+from tf_coalign.graph.batches.loader import FANOUT, Batches, as_written
+from tf_coalign.graph.batches.packing import assemble, needed_lengths, pack, pack_readout
+from tf_coalign.graph.batches.subgraph import Edges, Matrix, Readout, Subgraph, class_numbers, entry_rows
 from tf_coalign.graph.building import build_edges, build_spec, fastest_form, label_fields
-from tf_coalign.graph.matrices import MappedFeatures
-from tf_coalign.graph.neighbours import nearest_neighbours
-from tf_coalign.graph.piece import Edges, Matrix, Piece, Readout, class_numbers, entry_rows
-from tf_coalign.graph.similarity import pair_cosines, similarity_rank, unit_rows
+from tf_coalign.graph.neighbours.cosine import pair_cosines, similarity_rank, unit_rows
+from tf_coalign.graph.neighbours.knn import nearest_neighbours
 from tf_coalign.graph.spec import GraphSpec
-from tf_coalign.graph.tensor import assemble, needed_lengths, pack, pack_readout
 from tf_coalign.graph.view import GraphView
+from tf_coalign.io.splits import flat_ids
+from tf_coalign.io.tables import SPLITS, Labels, Tables
+from tf_coalign.ops.feature_matrix import MappedFeatures
 
 MOST_CLASS_WEIGHT = 10.0
 
 
-def _tensors(piece: Piece, *, transposed: bool = True) -> Any:
+def _tensors(piece: Subgraph, *, transposed: bool = True) -> Any:
     return tf.nest.map_structure(tf.constant, pack(piece, needed_lengths(piece), transposed=transposed))
 
 
@@ -150,16 +150,16 @@ class Graph:
             self.spec, piece, self.readout("train"), self.nodes(), batch_size=batch_size, **options
         )
 
-    def piece(self, *, content: bool) -> Piece:
+    def piece(self, *, content: bool) -> Subgraph:
         labels = self.tables.labels
         known = class_numbers(
             self._labels(np.arange(self.tables.node_count), labels.split == SPLITS["train"])
         )
         by_type = {name: known[self.tables.span(name)] for name in self.features}
         if not content:
-            return Piece(self.features, by_type, self.edges)
+            return Subgraph(self.features, by_type, self.edges)
         links = {name: Edges(name, name, near.sign()) for name, near in self.content_neighbours.items()}
-        return Piece(self.features, by_type, self._ranked_edges, links)
+        return Subgraph(self.features, by_type, self._ranked_edges, links)
 
     def readout(self, split: str) -> Readout:
         """A split's nodes and labels. In training, a class under half the mean size counts for more."""

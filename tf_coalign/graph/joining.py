@@ -6,8 +6,8 @@ from typing import Any, Self
 import tensorflow as tf
 
 from tf_coalign.graph.adjacency import Adjacency
-from tf_coalign.graph.links import Links
 from tf_coalign.graph.view import GraphView
+from tf_coalign.ops.sparse_adjacency import SparseAdjacency
 
 POOLED = "_pooled"  # ends the name under which a product `A @ states` is shared
 
@@ -26,7 +26,7 @@ class Joining(Adjacency):
         echo: `[nodes]`, the sum of `A_vj^2`: how much of a node's state comes back after two hops.
     """
 
-    later: Links
+    later: SparseAdjacency
     echo: tf.Tensor
 
     @classmethod

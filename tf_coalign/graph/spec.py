@@ -5,7 +5,7 @@ import zlib
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
-from tf_coalign.data.tables import Relation
+from tf_coalign.io.tables import Relation
 
 
 @dataclass(frozen=True)

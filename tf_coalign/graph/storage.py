@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import scipy.sparse as sp
 
-from tf_coalign.data.storage import load_tables, save_tables
-from tf_coalign.features import load_encoders, save_encoders
+from tf_coalign.encoders import load_encoders, save_encoders
+from tf_coalign.graph.batches.subgraph import Matrix
 from tf_coalign.graph.graph import Graph
-from tf_coalign.graph.piece import Matrix
 from tf_coalign.graph.spec import GraphSpec
+from tf_coalign.io.storage import load_tables, save_tables
 
 
 def save_graph(graph: Graph, folder: Path) -> None:

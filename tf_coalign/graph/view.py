@@ -1,4 +1,4 @@
-"""What a layer sees of a graph: all node types in one flat index, and edges as `Links`.
+"""What a layer sees of a graph: all node types in one flat index, and edges as `SparseAdjacency`.
 
 A layer reads a neighbour's state only through `share`. In a whole graph that is the identity. For new nodes
 it returns the state that was stored under that name, so one forward pass serves training and serving.
@@ -13,12 +13,12 @@ import tensorflow as tf
 
 from tf_coalign.errors import InputError
 from tf_coalign.graph._tfgnn import tfgnn
-from tf_coalign.graph.bundles import EDGE_BUNDLE, FEATURE_BUNDLE, RING_BUNDLE
-from tf_coalign.graph.links import Links, Size, rows
-from tf_coalign.graph.matrices import DenseFeatures, Features, SparseFeatures
-from tf_coalign.graph.rings import Ring, Sizes, resized, split
+from tf_coalign.graph.batches.hop_blocks import HopBlock, Sizes, resized, split
+from tf_coalign.graph.batches.packing import CONTENT, FEATURES, READOUT, RING, ring_count
 from tf_coalign.graph.spec import GraphSpec
-from tf_coalign.graph.tensor import CONTENT, FEATURES, READOUT, RING, ring_count
+from tf_coalign.ops.ell_layout import EDGE_BUNDLE, FEATURE_BUNDLE, RING_BUNDLE
+from tf_coalign.ops.feature_matrix import DenseFeatures, Features, SparseFeatures
+from tf_coalign.ops.sparse_adjacency import Size, SparseAdjacency, rows
 
 
 def multi_hot(numbers: tf.Tensor, classes: int) -> tf.Tensor:
@@ -48,17 +48,17 @@ class GraphView:
     spec: GraphSpec
     sizes: Sizes
     features: dict[str, Features]
-    edge_sets: tuple[Links, ...]
+    edge_sets: tuple[SparseAdjacency, ...]
     known: tf.Tensor
     present: tf.Tensor
     omitted: tf.Tensor
     readout: Mapping[str, tf.Tensor] = field(default_factory=dict)
-    content: Links | None = None
+    content: SparseAdjacency | None = None
     rank: tuple[tf.Tensor, ...] = ()
     returning: tuple[tf.Tensor, ...] = ()
     stored: dict[str, Any] | None = None
     shared: dict[str, tf.Tensor] = field(default_factory=dict)
-    rings: tuple[Ring, ...] = ()
+    rings: tuple[HopBlock, ...] = ()
     wider: Sizes | None = None
 
     def __post_init__(self) -> None:
@@ -73,13 +73,13 @@ class GraphView:
         nodes = [graph.node_sets[name] for name in spec.widths]
         sizes = {name: rows(graph.node_sets[name]["present"]) for name in spec.widths}
 
-        def flat(name: str) -> Links:
+        def flat(name: str) -> SparseAdjacency:
             ends = graph.edge_sets[name].adjacency
             links = _links(graph.edge_sets[name], EDGE_BUNDLE)
             return _flat(links, ends.source_name, sizes, ends.target_name, sizes)
 
-        def ring(hops: int) -> Ring:
-            return Ring(
+        def ring(hops: int) -> HopBlock:
+            return HopBlock(
                 {name: rows(graph.node_sets[RING.format(hops, name)]["present"]) for name in spec.widths},
                 tuple(
                     _links(graph.edge_sets[RING.format(hops, way.name)], RING_BUNDLE)
@@ -108,18 +108,18 @@ class GraphView:
             present=tf.concat([part["present"] for part in nodes], 0),
             omitted=tf.concat([part["omitted"] for part in nodes], 0),
             readout=graph.node_sets[READOUT].features,
-            content=Links.join(content) if content else None,
+            content=SparseAdjacency.join(content) if content else None,
             rank=tuple(edges["rank"] for edges in given if "rank" in edges.features),
             returning=tuple(edges["returning"] for edges in given if "returning" in edges.features),
             rings=tuple(map(ring, range(ring_count(spec, graph.node_sets)))),
         )
 
     @cached_property
-    def topology(self) -> Links:
+    def topology(self) -> SparseAdjacency:
         """All edge sets as one."""
-        return Links.join(self.edge_sets) if self.edge_sets else self._no_links()
+        return SparseAdjacency.join(self.edge_sets) if self.edge_sets else self._no_links()
 
-    def content_links(self) -> Links:
+    def content_links(self) -> SparseAdjacency:
         if self.content is None and self.spec.content_types and self.stored is None:
             raise InputError(
                 "This model reads content neighbours, which `content=False` left out of the dataset."
@@ -167,21 +167,27 @@ class GraphView:
         parts = self.by_type(self.present).items()
         return tf.concat([part * float(name in self.spec.labelled) for name, part in parts], 0)
 
-    def _no_links(self) -> Links:
+    def _no_links(self) -> SparseAdjacency:
         if self.stored is not None:
-            return Links(tf.zeros([0], tf.int32), tf.zeros([0], tf.int32), tf.zeros([0]), self.count)
+            return SparseAdjacency(
+                tf.zeros([0], tf.int32), tf.zeros([0], tf.int32), tf.zeros([0]), self.count
+            )
         padding = tf.zeros([EDGE_BUNDLE], tf.int32)
-        return Links(
+        return SparseAdjacency(
             padding, padding[:1], tf.zeros([EDGE_BUNDLE]), self.count, self.count, EDGE_BUNDLE, padding
         )
 
 
-def _links(edges: tfgnn.EdgeSet, bundle: int, targets: Size = None, sources: Size = None) -> Links:
+def _links(edges: tfgnn.EdgeSet, bundle: int, targets: Size = None, sources: Size = None) -> SparseAdjacency:
     owner, by_source = edges.adjacency.target[::bundle], edges.features.get("by_source")
-    return Links(edges.adjacency.source, owner, edges["weight"], targets, sources, bundle, by_source)
+    return SparseAdjacency(
+        edges.adjacency.source, owner, edges["weight"], targets, sources, bundle, by_source
+    )
 
 
-def _flat(links: Links, source_type: str, sources: Sizes, target_type: str, targets: Sizes) -> Links:
+def _flat(
+    links: SparseAdjacency, source_type: str, sources: Sizes, target_type: str, targets: Sizes
+) -> SparseAdjacency:
     """From rows within the two types to flat indices."""
 
     def start(name: str, sizes: Sizes) -> Size:

@@ -9,9 +9,9 @@ from tf_coalign.errors import InputError
 from tf_coalign.graph.adjacency import Adjacency, Propagation
 from tf_coalign.graph.spec import GraphSpec
 from tf_coalign.graph.view import GraphView
-from tf_coalign.layers.all_pairs import AllPairs
 from tf_coalign.layers.base import GraphLayer, serializable
 from tf_coalign.layers.projection import TypeProjection
+from tf_coalign.ops.all_pairs import AllPairs
 
 Pairs = Literal["auto", "all", "nearest"]
 CONTENT_UNITS = 70  # the paper's `d`

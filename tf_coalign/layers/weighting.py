@@ -6,10 +6,10 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tf_coalign.graph.matrices import row_lengths
 from tf_coalign.graph.spec import GraphSpec
 from tf_coalign.graph.view import GraphView
 from tf_coalign.layers.base import GraphLayer, serializable
+from tf_coalign.ops.feature_matrix import row_lengths
 
 
 @serializable

@@ -11,7 +11,7 @@ from tf_coalign.layers.base import check_positive
 from tf_coalign.layers.discriminator import Discriminator
 from tf_coalign.models.base import GraphModel, Outputs, Terms
 from tf_coalign.models.losses import discriminator_loss, generator_loss, weighted_mean
-from tf_coalign.models.noise import Noise
+from tf_coalign.ops.random_masks import RandomMasks
 
 
 class AdversarialModel(GraphModel):
@@ -88,7 +88,7 @@ class AdversarialModel(GraphModel):
         }
 
     def _sample(
-        self, graph: GraphView, outputs: Outputs, noise: Noise
+        self, graph: GraphView, outputs: Outputs, noise: RandomMasks
     ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         """Real and generated samples, and which of them count: padding and unlabelled types do not."""
         nodes = noise.integers(self.samples, graph.count)

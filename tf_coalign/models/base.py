@@ -15,8 +15,8 @@ from tf_coalign.layers.base import OverGraph, check_positive
 from tf_coalign.layers.calibration import Calibration
 from tf_coalign.models.accuracy import Accuracy
 from tf_coalign.models.losses import cross_entropy, weighted_mean
-from tf_coalign.models.noise import Noise
 from tf_coalign.models.stepping import compiled, copied_out, is_distributed, shared_out, step_runner
+from tf_coalign.ops.random_masks import RandomMasks
 
 STEPS_PER_EXECUTION = 10
 Terms = dict[str, tuple[Any, tf.Tensor]]  # each loss by name: its weight in the objective, and its value
@@ -84,12 +84,16 @@ class GraphModel(OverGraph, keras.Model):
         }
         self._infer = tf.function(self._inference, jit_compile=True, autograph=False)
 
-    def forward(self, graph: GraphView, noise: Noise) -> Outputs:
+    def forward(self, graph: GraphView, noise: RandomMasks) -> Outputs:
         """One pass over all nodes. It is a training pass if `noise.active`."""
         raise NotImplementedError
 
     def call(self, graph: GraphView, training: bool = False) -> tf.Tensor:
-        noise = Noise(tf.random.uniform([], maxval=2**31 - 1, dtype=tf.int32)) if training else Noise()
+        noise = (
+            RandomMasks(tf.random.uniform([], maxval=2**31 - 1, dtype=tf.int32))
+            if training
+            else RandomMasks()
+        )
         return self.calibration(tf.gather(self.forward(graph, noise).logits, graph.readout["node"]))
 
     def infer(self, graph: Any, *, states: bool = False) -> dict[str, Any]:
@@ -173,7 +177,7 @@ class GraphModel(OverGraph, keras.Model):
 
     def test_step(self, data: Any) -> dict[str, tf.Tensor]:
         graph = self._view(data)
-        outputs = self.forward(graph, Noise())
+        outputs = self.forward(graph, RandomMasks())
         loss = self.classification_loss(graph, outputs.logits)
         self._report(graph, self.calibration, outputs, {}, loss)
         return self._test_results()
@@ -238,15 +242,15 @@ class GraphModel(OverGraph, keras.Model):
 
     def _inference(self, graph: Any, states: bool) -> dict[str, Any]:
         view = self._view(graph)
-        outputs = self.forward(view, Noise())
+        outputs = self.forward(view, RandomMasks())
         extras = {"states": view.shared} if states else {}
         return {"logits": outputs.logits, "embedding": outputs.embedding, **extras}
 
     def _view(self, data: Any) -> GraphView:
         return GraphView.of(keras.utils.unpack_x_y_sample_weight(data)[0], self.spec)
 
-    def _noise(self) -> Noise:
-        return Noise(
+    def _noise(self) -> RandomMasks:
+        return RandomMasks(
             self.seed, self.optimizer.iterations, tf.distribute.get_replica_context().replica_id_in_sync_group
         )
 

@@ -24,8 +24,8 @@ from tf_coalign.models.adversarial import AdversarialModel
 from tf_coalign.models.base import Outputs, Terms, half_squared_kernels
 from tf_coalign.models.dials import Dials
 from tf_coalign.models.losses import agreement_loss, balanced, content_loss, unit_cross
-from tf_coalign.models.noise import Noise
 from tf_coalign.models.recipe import Recipe, as_recipes
+from tf_coalign.ops.random_masks import RandomMasks
 
 RAMP_UPDATES = 100  # over which agreement and trust come in, since early predictions are noise
 TARGET_TEMPERATURE = 0.5
@@ -101,12 +101,12 @@ class CoAlign(AdversarialModel):
         """Switches to another of this model's recipes, without compiling again."""
         self.dials.selected.assign(self.dials.recipes.index(recipe))
 
-    def forward(self, graph: GraphView, noise: Noise) -> Outputs:
+    def forward(self, graph: GraphView, noise: RandomMasks) -> Outputs:
         dials = self.dials
         weighted, gain = self.weighting(graph, dials["idf"])
         length = 0.0 if self.length is None else dials["length"] * self.length(graph)
 
-        def project(noise: Noise) -> tf.Tensor:
+        def project(noise: RandomMasks) -> tf.Tensor:
             dropped = weighted.with_features(
                 lambda features: noise.drop_features(features, dials["feature_dropout"])
             )
@@ -122,7 +122,7 @@ class CoAlign(AdversarialModel):
         )
         scene, beliefs = _Scene(graph, content, ramp), None
         if dials.on("tau") or (noise.active and dials.on("agreement")):
-            beliefs = self._settle(scene, project(Noise()), at_least_once=noise.active)
+            beliefs = self._settle(scene, project(RandomMasks()), at_least_once=noise.active)
         outputs = self._classify(scene, project(noise), beliefs, noise)
         if noise.active:
             outputs.terms = self._alignment(scene, outputs, beliefs)
@@ -149,18 +149,25 @@ class CoAlign(AdversarialModel):
         )
 
         def again(done: tf.Tensor, beliefs: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-            return done + 1, self._classify(fixed, projected, beliefs, Noise(), heeded=tf.sign(done)).logits
+            return done + 1, self._classify(
+                fixed, projected, beliefs, RandomMasks(), heeded=tf.sign(done)
+            ).logits
 
         if scene.graph.stored is not None:  # a request's time goes by its operations, and a loop adds many
             beliefs = None
             for _ in range(TRUST_ROUNDS):
-                beliefs = self._classify(fixed, projected, beliefs, Noise()).logits
+                beliefs = self._classify(fixed, projected, beliefs, RandomMasks()).logits
             return beliefs
         start = tf.zeros([scene.graph.count, len(self.spec.classes)])
         return tf.stop_gradient(tf.while_loop(lambda done, _: done < rounds, again, (0.0, start))[1])
 
     def _classify(
-        self, scene: _Scene, projected: tf.Tensor, beliefs: tf.Tensor | None, noise: Noise, heeded: Any = 1.0
+        self,
+        scene: _Scene,
+        projected: tf.Tensor,
+        beliefs: tf.Tensor | None,
+        noise: RandomMasks,
+        heeded: Any = 1.0,
     ) -> Outputs:
         dials, graph = self.dials, scene.graph
         shown = self.calibration.activate(beliefs) if dials.on("tau") and beliefs is not None else None

@@ -12,7 +12,7 @@ from tf_coalign.models.adversarial import AdversarialModel
 from tf_coalign.models.base import Outputs
 from tf_coalign.models.gcn import TwoLayers
 from tf_coalign.models.losses import content_loss, softmax_cross
-from tf_coalign.models.noise import Noise
+from tf_coalign.ops.random_masks import RandomMasks
 
 
 @serializable
@@ -63,7 +63,7 @@ class CoGL(AdversarialModel, TwoLayers):
         self.content_units, self.pairs = content_units, self.content_graph.pairs
         self.alpha, self.beta, self.adversarial_scale = alpha, beta, adversarial_scale
 
-    def forward(self, graph: GraphView, noise: Noise) -> Outputs:
+    def forward(self, graph: GraphView, noise: RandomMasks) -> Outputs:
         projected = self.project(graph, noise)
         outputs = self.along_edges(graph, projected, noise)  # Eq. 6
         if noise.active and (self.alpha or self.beta):

@@ -11,7 +11,7 @@ from tf_coalign.graph.view import GraphView
 from tf_coalign.layers.base import serializable
 from tf_coalign.layers.convolution import GraphConvolution
 from tf_coalign.models.base import GraphModel, Outputs
-from tf_coalign.models.noise import Noise, check_rate
+from tf_coalign.ops.random_masks import RandomMasks, check_rate
 
 
 def _identity(states: tf.Tensor, name: str) -> tf.Tensor:
@@ -39,19 +39,19 @@ class TwoLayers(GraphModel):
             name="second",
         )
 
-    def project(self, graph: GraphView, noise: Noise) -> tf.Tensor:
+    def project(self, graph: GraphView, noise: RandomMasks) -> tf.Tensor:
         """`X W1`."""
         return self.first.project(
             graph.with_features(lambda features: noise.drop_features(features, self.dropout))
         )
 
     def convolve(
-        self, graph: GraphView, projected: tf.Tensor, adjacency: Propagation, noise: Noise
+        self, graph: GraphView, projected: tf.Tensor, adjacency: Propagation, noise: RandomMasks
     ) -> Outputs:
         hidden = tf.nn.relu(self.first.aggregate(projected, adjacency))
         return Outputs(self.second(graph, noise.drop(hidden, self.dropout), adjacency), hidden)
 
-    def along_edges(self, graph: GraphView, projected: tf.Tensor, noise: Noise) -> Outputs:
+    def along_edges(self, graph: GraphView, projected: tf.Tensor, noise: RandomMasks) -> Outputs:
         """Eq. 6: both layers over the given edges."""
         if graph.stored is not None:
             return self._join(graph, projected)
@@ -76,7 +76,7 @@ class TwoLayers(GraphModel):
 class GCN(TwoLayers):
     """The graph convolutional network of Kipf and Welling. Relations and node types share one adjacency."""
 
-    def forward(self, graph: GraphView, noise: Noise) -> Outputs:
+    def forward(self, graph: GraphView, noise: RandomMasks) -> Outputs:
         return self.along_edges(graph, self.project(graph, noise), noise)
 
 
@@ -84,5 +84,5 @@ class GCN(TwoLayers):
 class ContentOnly(TwoLayers):
     """The same two layers with the identity for an adjacency: what the nodes' content says alone."""
 
-    def forward(self, graph: GraphView, noise: Noise) -> Outputs:
+    def forward(self, graph: GraphView, noise: RandomMasks) -> Outputs:
         return self.convolve(graph, self.project(graph, noise), _identity, noise)

@@ -4,14 +4,14 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_coalign.graph.rings import resized
+from tf_coalign.graph.batches.hop_blocks import resized
 from tf_coalign.graph.spec import GraphSpec
 from tf_coalign.graph.view import GraphView
 from tf_coalign.layers.attention import NeighbourAttention
 from tf_coalign.layers.base import check_positive, serializable
 from tf_coalign.layers.projection import TypeProjection
 from tf_coalign.models.base import GraphModel, Outputs
-from tf_coalign.models.noise import Noise, check_rate
+from tf_coalign.ops.random_masks import RandomMasks, check_rate
 
 
 @serializable
@@ -63,7 +63,7 @@ class HANE(GraphModel):
         self.kernel = self.add_kernel("kernel", 2 * hidden, len(self.spec.classes))
         self.bias = self.add_weight(shape=(len(self.spec.classes),), initializer="zeros", name="bias")
 
-    def forward(self, graph: GraphView, noise: Noise) -> Outputs:
+    def forward(self, graph: GraphView, noise: RandomMasks) -> Outputs:
         needed = graph.with_features(lambda features: noise.drop_features(features, self.dropout))
         dropped = None
         for layer, (projection, attention) in enumerate(zip(self.projections, self.attentions, strict=True)):

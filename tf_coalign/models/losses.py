@@ -5,8 +5,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_coalign.graph.matrices import Features, row_lengths
 from tf_coalign.graph.view import GraphView
+from tf_coalign.ops.feature_matrix import Features, row_lengths
 
 BALANCING_ROUNDS = 3
 

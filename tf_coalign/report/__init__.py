@@ -5,9 +5,9 @@ from pathlib import Path
 
 import jinja2
 
+from tf_coalign.audit.context import AuditContext
 from tf_coalign.audit.edges import score_edges
 from tf_coalign.audit.linear import one_thread
-from tf_coalign.audit.survey import Survey
 from tf_coalign.files import atomic
 from tf_coalign.report import findings, learning, lists, quality
 from tf_coalign.report.embedding_map import embedding_map
@@ -25,9 +25,9 @@ def render(run: Run) -> str:
     """The page. Whatever is drawn or ranked comes from a sample of bounded size."""
     graph = run.graph
     work = sum(unit.shape[0] * unit.size for unit in graph.unit_rows.values())
-    survey = Survey(run, search_content=run.model.reads_content or work <= CHEAP_SEARCH)
+    context = AuditContext(run, search_content=run.model.reads_content or work <= CHEAP_SEARCH)
     split = "test" if "test" in run.metrics else "val"
-    edges = score_edges(survey, lists.per_relation(survey, lists.SAMPLED_EDGES))
+    edges = score_edges(context, lists.per_relation(context, lists.SAMPLED_EDGES))
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__name__),
         autoescape=True,
@@ -41,15 +41,15 @@ def render(run: Run) -> str:
         metrics=run.metrics,
         split=split,
         multi_label=graph.spec.multi_label,
-        findings=findings.findings(survey),
+        findings=findings.findings(context),
         classes=quality.class_rows(run, split),
         confusion=quality.confusion(run, split),
         calibration=quality.calibration(run, split),
         curves=learning.curves(run),
-        map=embedding_map(survey),
+        map=embedding_map(context),
         trust=learning.trust(run),
         suspicion=learning.suspicion(edges["odds"]),
-        lists=lists.audit_lists(survey, edges),
+        lists=lists.audit_lists(context, edges),
     )
 
 

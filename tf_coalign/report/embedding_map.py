@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.manifold import TSNE
 from sklearn.preprocessing import normalize
 
-from tf_coalign.audit.survey import Array, Survey, at_most
+from tf_coalign.audit.context import Array, AuditContext, at_most
 from tf_coalign.report.charts import PALETTE, colour
 
 MAPPED_NODES = 600
@@ -30,18 +30,18 @@ def tsne(vectors: Array) -> Array:
     return (points - points.min(axis=0)) / np.maximum(np.ptp(points, axis=0), 1e-9)
 
 
-def embedding_map(survey: Survey) -> Map:
+def embedding_map(context: AuditContext) -> Map:
     """A sample of the nodes that have a label. Of several labels, the first gives the colour."""
-    labels = survey.tables.labels
+    labels = context.tables.labels
     nodes = at_most(MAPPED_NODES, np.flatnonzero(np.diff(labels.matrix.indptr)))
     names, first = (*labels.classes, *labels.unseen), labels.matrix[nodes].toarray().argmax(axis=1)
     counts = np.bincount(first)
     by_size = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     colours = {k: colour(place) for place, k in enumerate(by_size)}
-    places = tsne(normalize(survey.run.outputs["embedding"][nodes]))
+    places = tsne(normalize(context.run.outputs["embedding"][nodes]))
     points = [
         (x, y, colours[k], node, names[k])
-        for (x, y), k, node in zip(places.tolist(), first, survey.ids[nodes], strict=True)
+        for (x, y), k, node in zip(places.tolist(), first, context.ids[nodes], strict=True)
     ]
     legend = {names[k]: colours[k] for k in by_size[: len(PALETTE)]}
     return Map(points, legend, len(by_size) - len(legend))

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tf_coalign.audit.context import AuditContext, at_most
 from tf_coalign.audit.labels import graph_features, own_features
 from tf_coalign.audit.linear import ridge
-from tf_coalign.audit.survey import Survey, at_most
-from tf_coalign.data.summary import summary_rows
+from tf_coalign.io.summary import summary_rows
 from tf_coalign.training.scores import validation_scores
 from tf_coalign.training.verdict import judge_edges
 
@@ -24,25 +24,25 @@ class Findings:
     repairs: tuple[str, ...]
 
 
-def probe(survey: Survey) -> tuple[float, float]:
+def probe(context: AuditContext) -> tuple[float, float]:
     """The validation quality of a linear model on content alone, and of one that also reads the edges."""
-    train, val = (at_most(PROBED_NODES, survey.graph.nodes(split)) for split in ("train", "val"))
-    known = survey.tables.labels.dense(train).astype(np.float32)
-    truth = survey.tables.labels.dense(val)
+    train, val = (at_most(PROBED_NODES, context.graph.nodes(split)) for split in ("train", "val"))
+    known = context.tables.labels.dense(train).astype(np.float32)
+    truth = context.tables.labels.dense(val)
     alone, linked = (
         validation_scores(
             truth,
-            features(survey, val) @ ridge(features(survey, train), known),
-            multi_label=survey.graph.spec.multi_label,
+            features(context, val) @ ridge(features(context, train), known),
+            multi_label=context.graph.spec.multi_label,
         )["quality"]
         for features in (own_features, graph_features)
     )
     return alone, linked
 
 
-def _estimate(survey: Survey) -> str:
-    alone, linked = probe(survey)
-    nodes = min(PROBED_NODES, len(survey.graph.nodes("val")))
+def _estimate(context: AuditContext) -> str:
+    alone, linked = probe(context)
+    nodes = min(PROBED_NODES, len(context.graph.nodes("val")))
     return (
         f"{judge_edges(linked - alone, nodes)}: a quick "
         f"linear model scores {linked:.1%} on validation with them and {alone:.1%} without. "
@@ -50,9 +50,9 @@ def _estimate(survey: Survey) -> str:
     )
 
 
-def findings(survey: Survey) -> Findings:
-    tables = survey.tables
-    known = survey.run.metrics["edge_gain"] is not None or not survey.links.nnz
+def findings(context: AuditContext) -> Findings:
+    tables = context.tables
+    known = context.run.metrics["edge_gain"] is not None or not context.links.nnz
     return Findings(
-        "" if known else _estimate(survey), summary_rows(tables)[:MOST_LINES], tables.notes[:MOST_LINES]
+        "" if known else _estimate(context), summary_rows(tables)[:MOST_LINES], tables.notes[:MOST_LINES]
     )

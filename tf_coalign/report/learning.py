@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import expit
 
-from tf_coalign.audit.survey import Array
+from tf_coalign.audit.context import Array
 from tf_coalign.graph.view import GraphView
 from tf_coalign.models import CoAlign
-from tf_coalign.models.noise import Noise
+from tf_coalign.ops.random_masks import RandomMasks
 from tf_coalign.report.charts import Chart, histogram, line_chart
 from tf_coalign.training.plan import stored_values
 from tf_coalign.training.run import Run
@@ -46,7 +46,7 @@ def trust(run: Run) -> Chart | None:
     part = graph.whole(content=True) if small else graph.batches(SEEDS, fanout=FANOUT).tensor(0)
     view = GraphView.of(part, graph.spec)
     real = np.asarray(view.topology.weight) > 0
-    factors = np.asarray(run.model.forward(view, Noise()).trust)[real]
+    factors = np.asarray(run.model.forward(view, RandomMasks()).trust)[real]
     return (
         histogram(factors, "Factor on the edge's weight", "Edges") if real.any() and np.ptp(factors) else None
     )

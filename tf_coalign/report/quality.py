@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.stats import binned_statistic
 
-from tf_coalign.audit.survey import Array, at_most
+from tf_coalign.audit.context import Array, at_most
 from tf_coalign.report.charts import Axis, Chart
 from tf_coalign.training.run import Run
 

@@ -12,9 +12,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tf_coalign.data.schema import Schema
-from tf_coalign.data.tables import DEFAULT_RELATION
 from tf_coalign.errors import InputError, ServingError
+from tf_coalign.io.schema import Schema
+from tf_coalign.io.tables import DEFAULT_RELATION
 
 FORMAT = 1
 EXTRAS = Path("assets.extra")

@@ -14,7 +14,7 @@ from tf_coalign.serving.description import (
     Description,
     strings,
 )
-from tf_coalign.serving.lists import DELIMITER, list_entries
+from tf_coalign.serving.neighbour_lists import DELIMITER, list_entries
 
 SAMPLES = {"text": "some words", "doc2vec": "some words", "category": "", "date": "2025-01-31"}
 

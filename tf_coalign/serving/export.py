@@ -6,13 +6,13 @@ from typing import Any
 import tensorflow as tf
 from tensorflow_serving.apis import prediction_log_pb2
 
-from tf_coalign.data.schema import Schema
 from tf_coalign.errors import InputError, ServingError
 from tf_coalign.graph.graph import Graph
+from tf_coalign.io.schema import Schema
 from tf_coalign.models import GraphModel
+from tf_coalign.serving.clients.grpc import predict_request
 from tf_coalign.serving.description import DESCRIPTION_FILE, EXTRAS, Description
 from tf_coalign.serving.examples import example_requests
-from tf_coalign.serving.rpc import predict_request
 from tf_coalign.serving.signatures import Stored
 from tf_coalign.serving.versions import add_version, check_base
 

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 
-from tf_coalign.data.sheet import WHOLE_FLOAT
+from tf_coalign.encoders.vocabulary import END, fingerprint, look_up
 from tf_coalign.errors import ServingError
-from tf_coalign.features.vocabulary import END, fingerprint, look_up
-from tf_coalign.graph.index import frozen
-from tf_coalign.graph.links import Links
-from tf_coalign.serving.lists import DELIMITER, ESCAPES, NUMBER, WEIGHT_SIGN
+from tf_coalign.io.raw_table import WHOLE_FLOAT
+from tf_coalign.ops.sparse_adjacency import SparseAdjacency
+from tf_coalign.serving.index import host_variable
+from tf_coalign.serving.neighbour_lists import DELIMITER, ESCAPES, NUMBER, WEIGHT_SIGN
 
 _WEIGHTED = f"(?s)^(.*){WEIGHT_SIGN}({NUMBER})$"
 _OUTER_SPACES = r"^[\s\pZ]+|[\s\pZ]+$"
@@ -38,7 +38,7 @@ class IdTable:
         )
         return tf.tensor_scatter_nd_update(rows, lost, tf.where(bare < 0, whole, bare))
 
-    def links(self, lists: tf.Tensor, usual_weight: float) -> tuple[Links, tf.Tensor]:
+    def links(self, lists: tf.Tensor, usual_weight: float) -> tuple[SparseAdjacency, tf.Tensor]:
         """Reads one list of neighbours for each instance. A repeated neighbour keeps its highest weight.
 
         Args:
@@ -59,7 +59,7 @@ class IdTable:
         source = tf.cast(self._rows_of_ends(ids), tf.int64)
         kept = tf.where(source >= 0)[:, 0]
         pairs, slot = tf.unique(tf.gather(owner * self.size + source, kept))
-        links = Links(
+        links = SparseAdjacency(
             source=tf.cast(pairs % self.size, tf.int32),
             owner=tf.cast(pairs // self.size, tf.int32),
             weight=tf.math.unsorted_segment_max(tf.gather(weight, kept), slot, tf.size(pairs)),
@@ -74,7 +74,9 @@ def _index(ids: pd.Series) -> tuple[tf.Variable, tf.Variable]:
     if len(alike := ids[pd.Index(keys).duplicated(keep=False)]):
         raise ServingError(f"The ids {alike.tolist()} have the same 63-bit fingerprint. Rename one.")
     order = np.argsort(keys)
-    return frozen(np.append(keys[order], END)), frozen(np.append(ids.index[order], -1), tf.int32)
+    return host_variable(np.append(keys[order], END)), host_variable(
+        np.append(ids.index[order], -1), tf.int32
+    )
 
 
 def _find(index: tuple[tf.Variable, tf.Variable], ids: tf.Tensor) -> tf.Tensor:

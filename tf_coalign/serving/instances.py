@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from tf_coalign.data.later import NewNodes
-from tf_coalign.data.tables import Column
+from tf_coalign.io.new_data.read import NewNodes
+from tf_coalign.io.tables import Column
 from tf_coalign.serving.description import ID, Inputs, strings
-from tf_coalign.serving.lists import DELIMITER, list_entries
+from tf_coalign.serving.neighbour_lists import DELIMITER, list_entries
 
 OTHER_END = {"source": "target", "target": "source"}
 
@@ -30,7 +30,7 @@ def usable_edges(
         both_new = np.all([edges[end].isin(unseen.get(name, ())) for end, name in types.items()], axis=0)
         touching = np.any([edges[end].isin(asked.get(name, ())) for end, name in types.items()], axis=0)
         usable[key] = edges[touching & ~both_new]
-        between, apart = between + both_new.sum(), apart + (~touching).sum()
+        between, apart = between + int(both_new.sum()), apart + int((~touching).sum())
     if between:
         notes.append(f"Edges between two new nodes, ignored: {between:,}.")
     if apart:
@@ -58,7 +58,7 @@ def instances(
 
 def _values(column: Column) -> Any:
     if column.kind == "image":
-        from tf_coalign.features.images import describe_images  # needs TensorFlow
+        from tf_coalign.encoders.images import describe_images  # needs TensorFlow
 
         return describe_images(np.asarray(column.values, object))
     return column.values if sp.issparse(column.values) else np.asarray(column.values)

@@ -8,14 +8,14 @@ import tensorflow as tf
 from sklearn.preprocessing import normalize
 
 from tf_coalign.errors import ServingError
-from tf_coalign.graph.arrivals import Arrivals
 from tf_coalign.graph.graph import Graph
-from tf_coalign.graph.index import NO_COSINE, DenseIndex, frozen
-from tf_coalign.graph.matrices import DenseFeatures
 from tf_coalign.models import CoGL, GraphModel
-from tf_coalign.models.noise import Noise
+from tf_coalign.ops.feature_matrix import DenseFeatures
+from tf_coalign.ops.random_masks import RandomMasks
 from tf_coalign.serving.description import DESCRIBE, ID, KNOWN, NEW, SIMILAR, SIMILAR_TO_NEW, Description
 from tf_coalign.serving.ids import IdTable
+from tf_coalign.serving.index import NO_COSINE, DenseIndex, host_variable
+from tf_coalign.serving.inductive import Arrivals
 
 SIMILAR_NODES = 10
 STRINGS = tf.TensorSpec([None], tf.string)
@@ -33,9 +33,11 @@ class Stored:
         if not all(np.isfinite(part).all() for part in tf.nest.flatten([self.outputs, model.get_weights()])):
             raise ServingError("The model gives NaN or infinity, so nothing was exported. Train it again.")
         states = self.outputs.pop("states")
-        self.states = {name: frozen(states.pop(name)) for name in list(states)}  # never two copies of all
+        self.states = {
+            name: host_variable(states.pop(name)) for name in list(states)
+        }  # never two copies of all
         self.ids = {name: IdTable(table.ids) for name, table in graph.tables.nodes.items()}
-        self.classes, self.json = frozen(description.classes), frozen(description.to_json())
+        self.classes, self.json = host_variable(description.classes), host_variable(description.to_json())
         # Held here because a traced function refers to its variables only weakly.
         self.answers = {name: Answers(self, name) for name in description.inputs}
 
@@ -63,9 +65,11 @@ class Answers:
         graph, self.stored, self.ids = stored.graph, stored, stored.ids[node_type]
         self.inputs, span = stored.description.inputs[node_type], graph.tables.span(node_type)
         self.arrivals = Arrivals(graph, node_type, stored.states, content=stored.content)
-        self.logits, self.embedding = (frozen(stored.outputs[name][span]) for name in ("logits", "embedding"))
+        self.logits, self.embedding = (
+            host_variable(stored.outputs[name][span]) for name in ("logits", "embedding")
+        )
         self.index = DenseIndex(normalize(stored.outputs["embedding"][span]))
-        self.names = frozen(graph.tables.nodes[node_type].ids.to_numpy(object))
+        self.names = host_variable(graph.tables.nodes[node_type].ids.to_numpy(object))
         specs = {name: self.arrivals.encoder.specs[column] for name, column in self.inputs.columns.items()}
         self.specs = specs | dict.fromkeys(self.inputs.neighbours, STRINGS) or {ID: STRINGS}
         self._forward = tf.function(self._run_model, autograph=False)  # saved once, for both signatures
@@ -99,7 +103,7 @@ class Answers:
             given[way.name], missed = self.stored.ids[way.source_type].links(inputs[name], way.unit)
             unknown += missed
         columns = {column: inputs[name] for name, column in self.inputs.columns.items()}
-        outputs = self.stored.model.forward(self.arrivals.view(columns, given, count), Noise())
+        outputs = self.stored.model.forward(self.arrivals.view(columns, given, count), RandomMasks())
         return outputs.logits, outputs.embedding, unknown
 
     def _classify(self, logits: tf.Tensor, embedding: tf.Tensor, answered: tf.Tensor) -> Tensors:

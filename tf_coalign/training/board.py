@@ -10,8 +10,8 @@ import tensorflow as tf
 from numpy.typing import NDArray
 from tensorboard.plugins import projector
 
-from tf_coalign.data.sheet import LIST_SEPARATOR
 from tf_coalign.graph.graph import Graph
+from tf_coalign.io.raw_table import LIST_SEPARATOR
 from tf_coalign.training.entrants import Entrant
 
 PROJECTED_NODES = 10_000  # the projector samples beyond this anyway

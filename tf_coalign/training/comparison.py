@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pandas as pd
 
-from tf_coalign.data.splits import resplit
 from tf_coalign.errors import InputError
 from tf_coalign.graph.graph import Graph
+from tf_coalign.io.splits import resplit
 from tf_coalign.training.settings import Settings
 from tf_coalign.training.training import train
 

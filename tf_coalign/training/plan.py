@@ -7,10 +7,10 @@ import scipy.sparse as sp
 
 from tf_coalign.arrays import is_large
 from tf_coalign.errors import TrainingError
-from tf_coalign.graph.batches import FANOUT
+from tf_coalign.graph.batches.loader import FANOUT
+from tf_coalign.graph.batches.sampler import CONTENT_HOPS
 from tf_coalign.graph.graph import Graph
-from tf_coalign.graph.neighbours import CONTENT_NEIGHBOURS
-from tf_coalign.graph.sampler import CONTENT_HOPS
+from tf_coalign.graph.neighbours.knn import CONTENT_NEIGHBOURS
 from tf_coalign.graph.spec import GraphSpec
 from tf_coalign.models import MODELS
 from tf_coalign.models.base import STEPS_PER_EXECUTION

@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tf_coalign.data.output import join_labels, write_csv
 from tf_coalign.errors import InputError
 from tf_coalign.files import atomic
 from tf_coalign.graph.graph import Graph
 from tf_coalign.graph.storage import load_graph
+from tf_coalign.io.output import join_labels, write_csv
 from tf_coalign.models import MODELS, GraphModel
 from tf_coalign.training.folder import RunFolder, write_json
 from tf_coalign.training.scores import score_split

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from tf_coalign.errors import InputError
 
 if TYPE_CHECKING:
-    from tf_coalign.data.tables import Tables
+    from tf_coalign.io.tables import Tables
 
 MODEL_NAMES = ("content", "gcn", "cogl", "hane", "coalign")
 REPEATS = 3  # of a comparison
@@ -47,6 +47,6 @@ class Settings:
 
     def inputs(self, tables: Tables) -> dict[str, Any]:
         """All that must be the same for a run to resume, as JSON data."""
-        from tf_coalign.data.storage import fingerprint  # loads pandas, which `--help` should not wait for
+        from tf_coalign.io.storage import fingerprint  # loads pandas, which `--help` should not wait for
 
         return json.loads(json.dumps({"data": fingerprint(tables), **asdict(self)}, default=str))

@@ -1,0 +1,1 @@
+"""From arrays to padded GraphTensors: the whole graph, or sampled neighbourhoods."""

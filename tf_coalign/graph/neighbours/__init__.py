@@ -1,0 +1,1 @@
+"""Content similarity, and the k-nearest-neighbour graph."""

@@ -1,0 +1,1 @@
+"""Infers what each column holds, and parses its cells."""

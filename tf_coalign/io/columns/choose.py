@@ -1,0 +1,129 @@
+"""A sheet's columns to the attributes that a model learns from."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tf_coalign.arrays import row_blocks
+from tf_coalign.io.columns.dates import read_dates
+from tf_coalign.io.columns.infer import infer_kind, is_file, is_identifier
+from tf_coalign.io.columns.leaks import Answers
+from tf_coalign.io.columns.numbers import compact, read_numbers, read_vectors
+from tf_coalign.io.columns.vector_groups import vector_groups
+from tf_coalign.io.labels import SPLIT_WORDS
+from tf_coalign.io.output import unescape
+from tf_coalign.io.raw_table import RawTable, listing, series
+from tf_coalign.io.tables import Column, Kind
+
+VECTOR_NAME = "features"
+
+
+def read_column(
+    sheet: RawTable, name: str, kind: Kind, parse_options: dict[str, Any], fix: str = ""
+) -> Column:
+    """Reads a column as `kind`. `parse_options` holds how its values are spelled; `fix` ends a refusal."""
+    if kind == "number":
+        return Column(kind, read_numbers(sheet, name, parse_options, fix))
+    if kind == "date":
+        return Column(kind, read_dates(sheet, name, parse_options, fix))
+    if kind == "vector":
+        return Column(kind, compact(read_vectors(sheet, name)))
+    cells = sheet.text(name)
+    text = series(unescape(cells) if sheet.delimiter else cells).str.strip()
+    if kind == "category":
+        # pandas and spreadsheets change the case of booleans when they save. The first spelling is kept.
+        for word in ("true", "false"):
+            if (same := text.str.lower() == word).any():
+                text = text.mask(same, parse_options.setdefault(word, text[same].iloc[0]))
+    elif kind == "image":
+        paths = {path: (sheet.folder / path).absolute() for path in text.unique() if path}
+        absent = [path for path in paths if not is_file(paths[path])]
+        sheet.refuse(
+            name, text.isin(absent), f"is not a file in {sheet.folder.absolute()}. Correct or empty it."
+        )
+        text = text.map({"": "", **{path: str(found) for path, found in paths.items()}}).astype(str)
+    return Column(kind, text)
+
+
+def join_numbers(parts: Collection[NDArray[np.float64]]) -> NDArray[np.float32]:
+    return np.stack(list(parts), axis=1, dtype=np.float32)
+
+
+def choose_columns(
+    sheet: RawTable,
+    names: Collection[str],
+    kinds: Mapping[str, Kind],
+    answers: Answers | None,
+    prefix: str,
+    parse_options: dict[str, dict[str, Any]],
+    notes: list[str],
+) -> dict[str, Column]:
+    """Reads `names`, leaving out those that should not be learned from unless `kinds` asks for them.
+
+    `prefix` is the "type." that an option needs before a column's name.
+    """
+    columns, empty = {}, []
+    for name in names:
+        kind = kinds.get(name) or infer_kind(sheet, name)
+        if kind is None:
+            empty.append(name)
+            continue
+        habit: dict[str, Any] = {}
+        fix = f", or pass --kind {prefix}{name}=category or --drop {prefix}{name}"
+        column = read_column(sheet, name, kind, habit, fix)
+        if name not in kinds and (reason := _objection(sheet, name, column, answers)):
+            notes.append(
+                f"{sheet.name}: column {name!r} left out, as {reason}. --kind {prefix}{name}={kind} keeps it."
+            )
+            continue
+        if name not in kinds and kind == "text" and answers and answers.follow(column):
+            notes.append(
+                f"{sheet.name}: column {name!r} has few values, each with one label."
+                f" If it gives the label away, pass --drop {prefix}{name}."
+            )
+        if habit.pop("assumed", False):
+            notes.append(f"{sheet.name}: column {name!r} read with {habit['decimal']!r} as its decimal mark.")
+        if habit:
+            parse_options[name] = habit
+        columns[name] = column
+    if empty:
+        notes.append(f"{sheet.name}: empty columns left out: {listing(empty)}.")
+    numbers = {name: c.values for name, c in columns.items() if c.kind == "number" and name not in kinds}
+    for parts in vector_groups(numbers):
+        joined = compact(join_numbers([columns.pop(name).values for name in parts]))
+        name = VECTOR_NAME
+        while name in columns:
+            name += "_"
+        columns[name] = Column("vector", joined, tuple(parts))
+    if sheet.matrix is not None and sheet.matrix.shape[1]:
+        matrix = sheet.matrix
+        columns[VECTOR_NAME] = Column("vector", compact(matrix) if isinstance(matrix, np.ndarray) else matrix)
+    notes.extend(missing_values(sheet, columns))
+    return columns
+
+
+def missing_values(sheet: RawTable, columns: Mapping[str, Column]) -> list[str]:
+    counts = {}
+    for name, column in columns.items():
+        if column.kind == "date":
+            counts[name] = int((column.values == "").sum())
+        elif column.kind in ("number", "vector"):
+            values = column.values if isinstance(column.values, np.ndarray) else column.values.data
+            counts[name] = sum(int(np.isnan(part).sum()) for part in row_blocks(values))
+    found = ", ".join(f"{count:,} in {name!r}" for name, count in counts.items() if count)
+    return [f"{sheet.name}: missing values, to be filled from fitted statistics: {found}."] if found else []
+
+
+def _objection(sheet: RawTable, name: str, column: Column, answers: Answers | None) -> str | None:
+    if is_identifier(sheet, name, column.kind, column.values):
+        return "it looks like a second identifier"
+    if column.kind == "category":
+        words = set(pd.Series(column.values.unique()).str.lower())
+        if "train" in words and words <= set(SPLIT_WORDS):
+            return "it looks like a split, which --split-column would use"
+    if answers and answers.given_away_by(column):
+        return "it gives the label away"
+    return None

@@ -1,0 +1,154 @@
+"""One table as the user gave it, which knows where each of its rows came from."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from tf_coalign.errors import InputError
+
+MAX_CELL_BYTES = 1_000_000
+MAX_COLUMNS = 20_000
+LIST_SEPARATOR = "|"
+WHOLE_FLOAT = r"^(-?\d+)\.0+$"  # how a whole number is saved once its column has a gap
+# Neptune and Neo4j exports write `~id`, `:START_ID` and `country:string`.
+DECORATION = re.compile(r"^[~:]|(?<=.):(string|int|long|short|byte|float|double|bool|boolean|date)(\[\])?$")
+
+type Cells = pa.ChunkedArray
+
+
+@dataclass(frozen=True)
+class RawTable:
+    """Columns of cells: strings from a delimited file, and any Arrow type from other sources.
+
+    Attributes:
+        name: What messages call the table.
+        place: Turns a row into "line 7" or "row 5". It may be slow, as only a refusal calls it.
+        folder: Where relative image paths start.
+        matrix: The features, when the source was an array.
+        delimiter: Empty unless the source was a delimited file.
+    """
+
+    name: str
+    columns: dict[str, Cells]
+    place: Callable[[int], str] = "row {}".format
+    folder: Path = field(default_factory=Path)
+    matrix: Any = None
+    header: bool = True
+    delimiter: str = ""
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+    @cached_property
+    def _by_plain_name(self) -> dict[str, str]:
+        return {plain(name): name for name in reversed(self.columns)}
+
+    def may_be_saved_index(self, column: str) -> bool:
+        """Whether the first column alone has no name, like the index that pandas saves, and this is it."""
+        return self.header and column in ("column1", "Unnamed: 0") and "column2" not in self.columns
+
+    def find(self, *names: str) -> str | None:
+        """The first of `names` that the sheet has, in any letter case or an export's spelling."""
+        for name in names:
+            found = name if name in self.columns else self._by_plain_name.get(plain(name))
+            if found is not None:
+                return found
+            if name == "last" and not self.header:
+                return list(self.columns)[-1]
+        return None
+
+    def require(self, name: str, purpose: str) -> str:
+        found = self.find(name)
+        if found is None:
+            raise InputError(f"{self.name}: no column {name!r} {purpose}. It has {listing(self.columns)}.")
+        return found
+
+    def text(self, column: str) -> Cells:
+        """The column as strings, with "" for a missing cell."""
+        try:
+            return as_text(self.columns[column])
+        except pa.ArrowException as error:
+            kind = self.columns[column].type
+            raise InputError(f"{self.name}: column {column!r} holds {kind}, which cannot be read.") from error
+
+    def take(self, rows: NDArray[np.intp]) -> RawTable:
+        columns = {name: cells.take(rows) for name, cells in self.columns.items()}
+        return replace(self, columns=columns, place=lambda row: self.place(int(rows[row])))
+
+    def refuse(self, column: str, bad: Any, cause: str) -> None:
+        """Raises, naming the first row where the mask `bad` is true, if there is one."""
+        rows = np.flatnonzero(np.asarray(bad))
+        if len(rows):
+            row = int(rows[0])
+            value = as_text(self.columns[column].slice(row, 1))[0].as_py()
+            shown = repr(value if len(value) <= 60 else value[:60] + "...") if value else "an empty cell"
+            count = f" (the first of {len(rows):,})" if len(rows) > 1 else ""
+            raise InputError(f"{self.name}, {self.place(row)}, column {column!r}: {shown}{count} {cause}")
+
+
+def plain(name: str) -> str:
+    """A column's name without what people vary: case, spacing and an export's decoration."""
+    name = DECORATION.sub("", unicodedata.normalize("NFKC", name).strip().casefold())
+    return re.sub(r"[\s_-]+", "_", name)
+
+
+def listing(names: Iterable[str], limit: int = 20) -> str:
+    shown = [repr(name[:60]) for name in names]
+    return ", ".join(shown if len(shown) <= limit else [*shown[: limit - 2], "...", shown[-1]]) or "none"
+
+
+def name_columns(table: str, names: Iterable[str]) -> list[str]:
+    """Checks a header, and calls a column without a name `column1`, `column2` and so on by its position."""
+    named = [name.strip() or f"column{position}" for position, name in enumerate(names, 1)]
+    if len(named) > MAX_COLUMNS:
+        raise InputError(
+            f"{table}: {len(named):,} columns, and the limit is {MAX_COLUMNS:,}."
+            " Pass wide features as a sparse matrix or as one vector column."
+        )
+    repeated = pd.Index(named).duplicated()
+    if repeated.any():
+        raise InputError(
+            f"{table}: two columns are called {named[repeated.argmax()]!r}."
+            " Rename one, or pass --no-header if the first row is data."
+        )
+    return named
+
+
+def is_list(kind: pa.DataType) -> bool:
+    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+
+
+def is_number(kind: pa.DataType) -> bool:
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+
+
+def is_string(kind: pa.DataType) -> bool:
+    return kind in (pa.string(), pa.large_string())
+
+
+def as_text(cells: Cells) -> Cells:
+    if is_list(cells.type):
+        cells = pc.binary_join(cells.cast(pa.list_(pa.string())), LIST_SEPARATOR)
+    elif pa.types.is_floating(cells.type):
+        # pandas stores whole numbers as floats as soon as one is missing.
+        cells = cells.cast(pa.float64())
+        whole = pc.and_(pc.equal(pc.floor(cells), cells), pc.less(pc.abs(cells), 2.0**63))
+        digits = pc.if_else(whole, cells, None).cast(pa.int64()).cast(pa.string())
+        cells = pc.coalesce(digits, pc.if_else(pc.is_nan(cells), None, cells).cast(pa.string()))
+    cells = cells if is_string(cells.type) else cells.cast(pa.string())
+    return cells.fill_null("") if cells.null_count else cells
+
+
+def series(cells: Cells) -> pd.Series:
+    return pd.Series(cells, dtype="str")

@@ -1,0 +1,1 @@
+"""TensorFlow operations that know nothing of graphs' types: sparse products, all pairs and random masks."""

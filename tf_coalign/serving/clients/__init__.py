@@ -1,0 +1,1 @@
+"""`Client`, and its three transports: an export folder, REST and gRPC."""

@@ -1,0 +1,90 @@
+"""The view of new nodes. They read the stored states of their neighbours and change none of them."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import scipy.sparse as sp
+import tensorflow as tf
+
+from tf_coalign.graph.graph import Graph
+from tf_coalign.graph.neighbours.cosine import similarity_rank
+from tf_coalign.graph.neighbours.knn import CONTENT_NEIGHBOURS, LEAST_COSINE
+from tf_coalign.graph.spec import EdgeSetSpec
+from tf_coalign.graph.view import GraphView
+from tf_coalign.ops.feature_matrix import DenseFeatures, Features, SparseFeatures
+from tf_coalign.ops.sparse_adjacency import SparseAdjacency
+from tf_coalign.serving.index import build_index, host_variable, unit_length
+
+MOST_WEIGHT = 1e12  # in units of the typical one; keeps sums of weights finite
+
+
+class Arrivals:
+    """Attaches new nodes of one type to a stored graph.
+
+    Args:
+        stored: Variables holding the `states` of `model.infer`.
+        content: Whether the model reads content neighbours and similarities. Only then is an index kept.
+    """
+
+    def __init__(self, graph: Graph, node_type: str, stored: dict[str, Any], *, content: bool) -> None:
+        self.spec, self.type, self.stored = graph.spec, node_type, stored
+        self.encoder, self.sparse = graph.encoders[node_type], sp.issparse(graph.features[node_type])
+        self.starts = {name: graph.tables.span(name).start for name in graph.tables.nodes}
+        self.index = None
+        if content and node_type in graph.spec.content_types:
+            self.index, self.to_tfidf = (
+                build_index(graph.unit_rows[node_type]),
+                host_variable(self.encoder.to_tfidf),
+            )
+
+    def view(
+        self, columns: Mapping[str, tf.Tensor], given: Mapping[str, SparseAdjacency], count: Any
+    ) -> GraphView:
+        """The view of `count` new nodes.
+
+        Args:
+            columns: Their raw columns.
+            given: By edge set, the edges into them: sources by row within their type, and weights as given.
+        """
+        features = self._features(columns, count)
+        query = None if self.index is None else unit_length(features.scale_columns(self.to_tfidf))
+        empty = SparseAdjacency(tf.zeros([0], tf.int32), tf.zeros([0], tf.int32), tf.zeros([0]), count)
+        edges = {way: given.get(way.name, empty) for way in self.spec.edge_sets}
+        return GraphView(
+            spec=self.spec,
+            sizes={self.type: count},
+            features={self.type: features},
+            edge_sets=tuple(self._flat(way, links) for way, links in edges.items()),
+            known=tf.zeros([count, len(self.spec.classes)]),
+            present=tf.ones([count]),
+            omitted=tf.zeros([count]),
+            content=self._content(query),
+            rank=tuple(self._rank(way, links, query) for way, links in edges.items()),
+            returning=tuple(tf.zeros_like(links.weight) for links in edges.values()),
+            stored=self.stored,
+        )
+
+    def _features(self, columns: Mapping[str, tf.Tensor], count: Any) -> Features:
+        matrix = self.encoder(columns, rows=count)
+        if self.sparse:
+            return SparseFeatures.from_tensor(matrix)
+        return DenseFeatures(tf.ensure_shape(tf.sparse.to_dense(matrix), [None, self.encoder.width]))
+
+    def _flat(self, way: EdgeSetSpec, links: SparseAdjacency) -> SparseAdjacency:
+        weight = tf.minimum(links.weight / way.unit, MOST_WEIGHT)
+        return replace(links, source=links.source + self.starts[way.source_type], weight=weight)
+
+    def _content(self, query: Any) -> SparseAdjacency | None:
+        if self.index is None:
+            return None
+        nodes, cosines = self.index.search(query, CONTENT_NEIGHBOURS)
+        source = tf.reshape(nodes, [-1]) + self.starts[self.type]
+        weight = tf.cast(tf.reshape(cosines, [-1]) >= LEAST_COSINE, tf.float32)
+        return SparseAdjacency(source, tf.range(tf.size(source)) // CONTENT_NEIGHBOURS, weight, query.count)
+
+    def _rank(self, way: EdgeSetSpec, links: SparseAdjacency, query: Any) -> tf.Tensor:
+        if self.index is None or not way.source_type == way.target_type == self.type:
+            return tf.ones_like(links.weight)
+        cosines = self.index.cosines(query, links.owner, links.source)
+        return similarity_rank(cosines, self.spec.similarity_knots[self.type])

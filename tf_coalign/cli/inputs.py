@@ -1,5 +1,6 @@
 """The options that say which graph to read, shared by the commands that train."""
 
+import annotationlib
 import functools
 import inspect
 from collections.abc import Callable, Sequence
@@ -130,7 +131,7 @@ def read_input(
 def reads_a_graph(command: Callable[..., None]) -> Callable[..., None]:
     """Gives a command the options of `read_input`, in exchange for its first two parameters: a function that
     reads the tables, and the seed."""
-    shared = inspect.signature(read_input).parameters
+    shared = inspect.signature(read_input, annotation_format=annotationlib.Format.FORWARDREF).parameters
     own = list(inspect.signature(command).parameters.values())[2:]
 
     @functools.wraps(command)

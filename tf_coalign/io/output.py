@@ -1,10 +1,9 @@
 """CSV files that a spreadsheet shows as text and that the reader gets back unchanged."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -12,11 +11,14 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tf_coalign.files import atomic
-from tf_coalign.io.raw_table import LIST_SEPARATOR
+from tf_coalign.io.raw_table import LIST_SEPARATOR, is_number
 
 # Leading apostrophes count, so that a value which merely looks escaped is escaped once more.
 FORMULA = r"^'*[=+\-@\t\r]"
 SIGNED_NUMBER = r"^'*[+\-](\d+\.?\d*|\.\d+)([eE][+\-]?\d+)?$"
+# Semicolons and tabs split a bare cell in some spreadsheets, and its second half could be a formula.
+NEEDS_QUOTES = r'[,;"\t\r\n]|^ '
+BLOCK_ROWS = 1 << 15
 
 
 def is_formula(cells: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -43,17 +45,31 @@ def unescape(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
     """Writes UTF-8 without the index. `path` holds either its old content or all of the new."""
+    with atomic(Path(path)) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
+        stream.writelines(_lines(frame))
+
+
+def csv_text(frame: pd.DataFrame) -> str:
+    """The text that `write_csv` would write, with its final line end."""
+    return "".join(_lines(frame))
+
+
+def _lines(frame: pd.DataFrame) -> Iterator[str]:
+    """The header, and then blocks of rows. Arrow's own writer would put quotes around every string."""
     table = pa.Table.from_pandas(frame, preserve_index=False)
-    columns = [
-        cells if pd.api.types.is_numeric_dtype(dtype) else escape(cells.cast(pa.large_string()))
-        for cells, dtype in zip(table.columns, frame.dtypes, strict=True)
-    ]
-    names = escape(pa.chunked_array([table.column_names], pa.string())).to_pylist()
-    with atomic(Path(path)) as draft, duckdb.connect() as database:
-        try:
-            database.from_arrow(pa.table(columns, names=names)).write_csv(str(draft.absolute()))
-        except duckdb.IOException as error:
-            raise OSError(f"cannot write {path}: {error}") from error
+    yield ",".join(_spelled(pa.chunked_array([table.column_names], pa.string())).to_pylist()) + "\n"
+    for start in range(0, len(table), BLOCK_ROWS):
+        rows = pc.binary_join_element_wise(*map(_spelled, table.slice(start, BLOCK_ROWS).columns), ",")
+        yield "\n".join(rows.to_pylist()) + "\n"
+
+
+def _spelled(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    text = cells.cast(pa.string()).fill_null("")
+    if is_number(cells.type):
+        return text
+    text = escape(text)
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+    return pc.if_else(pc.match_substring_regex(text, NEEDS_QUOTES), quoted, text)
 
 
 def join_labels(

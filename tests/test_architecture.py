@@ -62,6 +62,7 @@ def test_public_names():
         *("read_graph", "read_tfrecords", "read_aminer", "load_dataset", "Graph", "GraphSpec"),
         *("CoAlign", "CoGL", "HANE", "GCN", "ContentOnly", "Recipe", "layers", "EmbeddingProjector"),
         *("train", "compare", "load_run", "Run", "audit"),
+        *("ColumnEncoder", "register_column_kind"),
         *("export", "Client"),
         *("CoalignError", "InputError", "TrainingError", "ServingError"),
     }

@@ -18,9 +18,11 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "api": ["compare", "load_dataset", "load_run", "read_aminer", "read_graph", "read_tfrecords", "train"],
+    "encoders.base": ["ColumnEncoder"],
     "errors": ["CoalignError", "InputError", "ServingError", "TrainingError"],
     "graph.graph": ["Graph"],
     "graph.spec": ["GraphSpec"],
+    "io.columns.kinds": ["register_column_kind"],
     "models": ["CoAlign", "CoGL", "ContentOnly", "GCN", "HANE", "Recipe"],
     "serving.clients.client": ["Client"],
     "serving.export": ["export"],

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from tf_coalign.errors import InputError
+from tf_coalign.io.columns.kinds import kind_spellings
 
 if TYPE_CHECKING:
     from tf_coalign.io.tables import Tables
@@ -73,7 +74,7 @@ def read_input(
         str | None, Option(metavar="TRAIN,VAL,TEST", help="Shares of a drawn split.")
     ] = None,
     kind: Annotated[
-        Many, Option(metavar="COLUMN=KIND", help="text, doc2vec, number, category, date, vector or image.")
+        Many, Option(metavar="COLUMN=KIND", help=f"One of: {', '.join(kind_spellings())}.")
     ] = None,
     drop: Annotated[Many, Option(metavar="COLUMN", help="A column not to learn from.")] = None,
     id_column: Annotated[Many, Option(metavar=COLUMN, help="By default `id`, or the first.")] = None,

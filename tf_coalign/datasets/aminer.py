@@ -16,6 +16,7 @@ from tf_coalign.datasets.aminer_records import Repairs
 from tf_coalign.datasets.assembly import relation_of
 from tf_coalign.datasets.sources import SOURCES, fetch
 from tf_coalign.errors import InputError
+from tf_coalign.io.columns.kinds import check_kind
 from tf_coalign.io.tables import Column, NodeTable, Tables
 
 TextKind = Literal["doc2vec", "text"]
@@ -43,6 +44,7 @@ class _Options:
             raise InputError(f"text must be 'doc2vec' or 'text'. Received: {self.text!r}.")
         if not 0 < self.labelled <= 1:
             raise InputError(f"labelled must be above 0 and at most 1. Received: {self.labelled!r}.")
+        check_kind(self.text, "text")
 
 
 def read_aminer(

@@ -27,14 +27,44 @@ class State:
     arrays: dict[str, NDArray[Any]]
 
 
-class Block(tf.Module):
+@dataclass(frozen=True)
+class TrainingColumn:
+    """What an encoder is fitted on."""
+
+    name: str
+    values: Any
+    length: float = 1.0
+    seed: int = 0
+    option: str = ""
+    parts: tuple[str, ...] = ()
+
+
+class ColumnEncoder(tf.Module):
     """Encodes one column: raw `[batch, ...]` to float32 `[batch, width]`, each row on its own."""
 
     sparse: ClassVar[bool] = False  # whether a call gives a SparseTensor, in row-major order
+    role: ClassVar[str] = "content"
+    kind = ""
 
     def __init__(self, state: State) -> None:
         super().__init__()
         self.state = state
+
+    @classmethod
+    def fit(cls, column: TrainingColumn) -> ColumnEncoder:
+        raise NotImplementedError
+
+    @classmethod
+    def restore(cls, state: State) -> ColumnEncoder:
+        return cls(state)
+
+    @staticmethod
+    def read_files(paths: NDArray[Any]) -> NDArray[np.float32]:
+        raise NotImplementedError
+
+    @property
+    def numeric(self) -> NDArray[np.bool_]:
+        return np.zeros(self.width, bool)
 
     def __call__(self, values: tf.Tensor) -> Any:
         raise NotImplementedError

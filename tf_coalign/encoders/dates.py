@@ -4,11 +4,10 @@ from typing import Any, Self
 
 import numpy as np
 import tensorflow as tf
-from numpy.typing import NDArray
 
-from tf_coalign.encoders.base import State
+from tf_coalign.encoders.base import State, TrainingColumn
 from tf_coalign.encoders.inputs import batches
-from tf_coalign.encoders.numbers import NumberBlock, fit_scores
+from tf_coalign.encoders.numbers import NumberEncoder, fit_scores
 
 CYCLES = {"year": 365.2425, "week": 7.0}  # in days
 CYCLE_LENGTH = 0.5  # beside a trend of 1
@@ -20,7 +19,7 @@ _ISO = (
 _FIELDS = r"\1 \2 \3 0\4 0\5 0\6 \70\8 \70\9"  # an absent field reads as 0; both offset fields take the sign
 
 
-class DateBlock(NumberBlock):
+class DateEncoder(NumberEncoder):
     """The days since 1970 as a number, then the sine and cosine of `2 pi days / period` for each cycle.
 
     Each sine and cosine is centred, so that a column of first days of the year adds no constant.
@@ -31,13 +30,13 @@ class DateBlock(NumberBlock):
         self.centre = self.variable("centre")
 
     @classmethod
-    def fit(cls, column: str, values: NDArray[Any], length: float) -> Self:
-        days = np.concatenate([parse_days(tf.constant(batch, tf.string)) for batch in batches(values)])
+    def fit(cls, column: TrainingColumn) -> Self:
+        days = np.concatenate([parse_days(tf.constant(batch, tf.string)) for batch in batches(column.values)])
         cycles = _cycles(np.sort(days[np.isfinite(days)])).numpy()
-        trend = fit_scores(column, days, length / np.sqrt(1 + len(CYCLES) * CYCLE_LENGTH**2))
-        names = [f"{column} ({cycle} {wave})" for wave in ("sine", "cosine") for cycle in CYCLES]
+        trend = fit_scores(column.name, days, column.length / np.sqrt(1 + len(CYCLES) * CYCLE_LENGTH**2))
+        names = [f"{column.name} ({cycle} {wave})" for wave in ("sine", "cosine") for cycle in CYCLES]
         centre = cycles.sum(axis=0) / max(len(cycles), 1)
-        return cls(State(column, trend.names + names, trend.arrays | {"centre": centre}))
+        return cls(State(column.name, trend.names + names, trend.arrays | {"centre": centre}))
 
     @property
     def spec(self) -> tf.TensorSpec:

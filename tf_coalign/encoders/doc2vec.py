@@ -8,20 +8,21 @@ import scipy.sparse as sp
 import tensorflow as tf
 from numpy.typing import NDArray
 
+from tf_coalign.build_gensim import require_gensim
 from tf_coalign.encoders import paragraph_vectors as paragraph
-from tf_coalign.encoders.base import Block, State, from_scipy
+from tf_coalign.encoders.base import ColumnEncoder, State, TrainingColumn, from_scipy
 from tf_coalign.encoders.cache import cache_path, recall
 from tf_coalign.encoders.inputs import batches
-from tf_coalign.encoders.text import TextBlock
+from tf_coalign.encoders.text import TextEncoder
 from tf_coalign.encoders.tokens import count_words, fit_words
-from tf_coalign.encoders.vectors import DenseBlock
+from tf_coalign.encoders.vectors import DenseEncoder
 from tf_coalign.encoders.vocabulary import END, fingerprint
 from tf_coalign.files import Arrays, write_arrays
 
 _WEIGHTS = ("words", "keep", "noise", "start")
 
 
-class Doc2VecBlock(DenseBlock):
+class Doc2VecEncoder(DenseEncoder):
     """`paragraph.infer` on a text's words, standardised. A text with no known word is all zero.
 
     A freshly fitted block remembers what `infer` gave for its own corpus, so that `transform` need not
@@ -33,6 +34,14 @@ class Doc2VecBlock(DenseBlock):
         self.table = self.variable("table")
         self.model = {name: self.variable(name) for name in _WEIGHTS}
         self.remember(np.zeros(0, np.int64), np.zeros((0, self.width), np.float32))
+
+    @classmethod
+    def fit(cls, column: TrainingColumn) -> ColumnEncoder:  # type: ignore[override]
+        return fit_doc2vec(column.name, column.values, column.seed)
+
+    @classmethod
+    def restore(cls, state: State) -> ColumnEncoder:
+        return cls(state) if state.names else TextEncoder(state)
 
     @property
     def spec(self) -> tf.TensorSpec:
@@ -57,12 +66,13 @@ class Doc2VecBlock(DenseBlock):
         return encoded
 
 
-def fit_doc2vec(column: str, texts: NDArray[Any], seed: int) -> Block:
+def fit_doc2vec(column: str, texts: NDArray[Any], seed: int) -> ColumnEncoder:
     """Trains on the distinct texts, in the order of their fingerprints, unless the cache has the result."""
+    require_gensim()
     keys, first = np.unique(_fingerprints(texts), return_index=True)
     words, table, counts = fit_words(texts[first])
     if not words:
-        return TextBlock.fit(column, texts[first])  # of width 0
+        return TextEncoder.fit(TrainingColumn(column, texts[first]))  # of width 0
     settings = repr((paragraph.SETTINGS, seed, version("gensim"))).encode()
     path = cache_path(
         "doc2vec", settings, *map(np.ndarray.tobytes, (counts.indptr, counts.indices, counts.data))
@@ -71,8 +81,8 @@ def fit_doc2vec(column: str, texts: NDArray[Any], seed: int) -> Block:
         arrays = _train_and_infer(counts, seed)
         write_arrays(path, arrays)
     vectors = arrays.pop("vectors")
-    dense = DenseBlock.fit(column, vectors, [f"{column}[{index}]" for index in range(paragraph.WIDTH)]).state
-    block = Doc2VecBlock(State(column, dense.names, dense.arrays | arrays | {"table": table}))
+    dense = DenseEncoder.fit(TrainingColumn(column, vectors)).state
+    block = Doc2VecEncoder(State(column, dense.names, dense.arrays | arrays | {"table": table}))
     block.remember(keys, vectors)
     return block
 

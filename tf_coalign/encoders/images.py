@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from tf_coalign.encoders.cache import cache_path, recall
+from tf_coalign.encoders.vectors import DenseEncoder
 from tf_coalign.errors import CoalignError, InputError
 from tf_coalign.files import write_arrays
 
@@ -19,6 +20,14 @@ PRESET = "hf://timm/resnet18.a1_in1k"
 WIDTH = 512
 SIDE = 224  # pixels
 BATCH = 16
+
+
+class ImageEncoder(DenseEncoder):
+    """The descriptor of each image, standardised."""
+
+    @staticmethod
+    def read_files(paths: NDArray[Any]) -> NDArray[np.float32]:
+        return describe_images(paths)
 
 
 def describe_images(paths: NDArray[Any]) -> NDArray[np.float32]:

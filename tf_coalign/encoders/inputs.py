@@ -9,7 +9,7 @@ import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from tf_coalign.encoders.images import describe_images
+from tf_coalign.io.columns.kinds import column_kind
 from tf_coalign.io.tables import Column
 
 BATCH_CELLS = 1 << 21  # characters or numbers in one batch
@@ -18,11 +18,11 @@ ROW_CELLS = 32  # what a row costs beyond its content
 
 def raw_values(column: Column) -> Any:
     """One column as an array; a sparse vector column stays a `csr_array`."""
-    if column.kind == "number":
+    if column.cells == "numbers":
         return np.asarray(column.values, np.float64)
-    if column.kind == "image":
-        return describe_images(np.asarray(column.values, object))
-    if column.kind != "vector":
+    if column.cells == "paths":
+        return column_kind(column.kind).encoder_class().read_files(np.asarray(column.values, object))
+    if column.cells != "vectors":
         return np.asarray(column.values, object)
     if sp.issparse(column.values):
         matrix = sp.csr_array(column.values, dtype=np.float32, copy=True)

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 import tensorflow as tf
 from numpy.typing import NDArray
 
-from tf_coalign.encoders.base import Block, sparse_rows
+from tf_coalign.encoders.base import ColumnEncoder, sparse_rows
 from tf_coalign.encoders.inputs import raw_values
 from tf_coalign.errors import InputError
 from tf_coalign.io.tables import NodeTable
@@ -17,7 +17,7 @@ from tf_coalign.io.tables import NodeTable
 class NodeEncoder(tf.Module):
     """Joins the blocks of a node type's columns side by side. Made by `fit_encoders` or `load_encoders`."""
 
-    def __init__(self, blocks: Sequence[Block]) -> None:
+    def __init__(self, blocks: Sequence[ColumnEncoder]) -> None:
         super().__init__()
         self.blocks = list(blocks)
 
@@ -39,6 +39,11 @@ class NodeEncoder(tf.Module):
     def columns(self) -> list[str]:
         """The source column of each feature."""
         return [block.state.column for block in self.blocks for _ in range(block.width)]
+
+    @property
+    def numeric(self) -> NDArray[np.bool_]:
+        """Which features `[width]` are a standardised number or date, alone or joined into a vector."""
+        return np.concatenate([np.zeros(0, bool), *(block.numeric for block in self.blocks)])
 
     @property
     def to_counts(self) -> NDArray[np.float32]:
@@ -91,7 +96,7 @@ class NodeEncoder(tf.Module):
             raise InputError(f"The table lacks columns that the model was trained on: {absent}.")
 
 
-def _checked(block: Block, values: Any) -> Any:
+def _checked(block: ColumnEncoder, values: Any) -> Any:
     expected = _describe(np.dtype(block.spec.dtype.as_numpy_dtype), block.spec.shape)
     if (found := _describe(values.dtype, values.shape)) != expected:
         raise InputError(f"Column {block.state.column!r} holds {found}, but was trained on {expected}.")

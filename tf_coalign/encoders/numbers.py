@@ -6,12 +6,12 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
-from tf_coalign.encoders.base import Block, State
+from tf_coalign.encoders.base import ColumnEncoder, State, TrainingColumn
 
 MAX_SCORE = 5.0  # standard deviations
 
 
-class NumberBlock(Block):
+class NumberEncoder(ColumnEncoder):
     """`z = asinh((x - median) / spread)`, standardised, clipped and scaled to the block's length.
 
     `spread` is the median distance from the median, among values that differ from it. asinh is close to
@@ -19,14 +19,20 @@ class NumberBlock(Block):
     an indicator if the fitted column had such values.
     """
 
+    role = "number"
+
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self.statistics = self.variable("statistics")
         self.length = self.variable("length")
 
     @classmethod
-    def fit(cls, column: str, values: NDArray[Any], length: float) -> Self:
-        return cls(fit_scores(column, values, length))
+    def fit(cls, column: TrainingColumn) -> Self:
+        return cls(fit_scores(column.name, column.values, column.length))
+
+    @property
+    def numeric(self) -> NDArray[np.bool_]:
+        return np.arange(self.width) == 0
 
     @property
     def spec(self) -> tf.TensorSpec:
@@ -47,7 +53,7 @@ class NumberBlock(Block):
 
 
 def fit_scores(column: str, values: NDArray[np.float64], length: float) -> State:
-    """The state behind `NumberBlock.scores`. A constant column always scores 0."""
+    """The state behind `NumberEncoder.scores`. A constant column always scores 0."""
     present = np.sort(values[np.isfinite(values)])
     statistics = [0.0, 1.0, 0.0, 0.0]
     if len(present) and present[0] < present[-1]:

@@ -9,34 +9,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tf_coalign.encoders.base import Block, State
-from tf_coalign.encoders.categories import CategoryBlock
-from tf_coalign.encoders.dates import DateBlock
-from tf_coalign.encoders.doc2vec import Doc2VecBlock
+from tf_coalign.encoders.base import ColumnEncoder, State
 from tf_coalign.encoders.node_encoder import NodeEncoder
-from tf_coalign.encoders.numbers import NumberBlock
-from tf_coalign.encoders.text import TextBlock
-from tf_coalign.encoders.vectors import CountBlock, DenseBlock
 from tf_coalign.errors import InputError
 from tf_coalign.files import Arrays, atomic, read_arrays, write_arrays
+from tf_coalign.io.columns.kinds import column_kind
 
 FORMAT = 1
 INDEX, ARRAYS = "encoders.json", "encoders.npz"
 
-_BLOCKS: dict[str, type[Block]] = {
-    "text": TextBlock,
-    "doc2vec": Doc2VecBlock,
-    "category": CategoryBlock,
-    "number": NumberBlock,
-    "date": DateBlock,
-    "dense": DenseBlock,
-    "counts": CountBlock,
-}
+_FORMAT_1_KINDS = {"dense": "vector", "counts": "vector"}
 
 
 def save_encoders(encoders: Mapping[str, NodeEncoder], folder: str | Path) -> None:
     """Writes `encoders.json` and `encoders.npz` into `folder`, which is made if need be."""
-    kinds = {block: kind for kind, block in _BLOCKS.items()}
     arrays: Arrays = {}
     types: dict[str, list[dict[str, Any]]] = {node_type: [] for node_type in encoders}
     for position, (node_type, encoder) in enumerate(encoders.items()):
@@ -44,7 +30,7 @@ def save_encoders(encoders: Mapping[str, NodeEncoder], folder: str | Path) -> No
             state = block.state
             keys = {name: f"{position}.{number}.{name}" for name in state.arrays}
             arrays |= {keys[name]: array for name, array in state.arrays.items()}
-            entry = {"kind": kinds[type(block)], "column": state.column, "names": state.names, "arrays": keys}
+            entry = {"kind": block.kind, "column": state.column, "names": state.names, "arrays": keys}
             types[node_type].append(entry)
     index = {"format": FORMAT, "types": types}
     write_arrays(Path(folder, ARRAYS), arrays | {"digest": _digest(index)})
@@ -69,9 +55,12 @@ def load_encoders(folder: str | Path) -> dict[str, NodeEncoder]:
         raise InputError(f"Cannot load the encoders in {folder}: {error}") from error
 
 
-def _load_block(entry: dict[str, Any], arrays: Arrays) -> Block:
+def _load_block(entry: dict[str, Any], arrays: Arrays) -> ColumnEncoder:
     own = {name: arrays[key] for name, key in entry["arrays"].items()}
-    return _BLOCKS[entry["kind"]](State(entry["column"], entry["names"], own))
+    kind = _FORMAT_1_KINDS.get(entry["kind"], entry["kind"])
+    encoder = column_kind(kind).encoder_class().restore(State(entry["column"], entry["names"], own))
+    encoder.kind = kind
+    return encoder
 
 
 def _digest(index: dict[str, Any]) -> NDArray[np.uint8]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from tf_coalign.errors import InputError
+from tf_coalign.io.columns.kinds import check_kind
 from tf_coalign.io.formats.sources import Source, to_cells
 from tf_coalign.io.raw_table import RawTable, listing
 from tf_coalign.io.tables import DEFAULT_RELATION, Kind
@@ -95,8 +96,7 @@ def find_column(names: Names, sheets: Mapping[str, RawTable], option: str) -> di
 def find_kinds(kinds: Mapping[str, Any], sheets: Mapping[str, RawTable]) -> dict[str, dict[str, Kind]]:
     found: dict[str, dict[str, Kind]] = {node_type: {} for node_type in sheets}
     for name, kind in kinds.items():
-        if kind not in get_args(Kind):
-            raise InputError(f"--kind {name}={kind}: the kinds are {listing(get_args(Kind))}.")
+        check_kind(kind, f"--kind {name}={kind}")
         for node_type, column in find_column(name, sheets, "--kind").items():
             found[node_type][column] = kind
     return found

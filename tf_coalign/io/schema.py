@@ -7,6 +7,7 @@ from typing import Any
 import scipy.sparse as sp
 
 from tf_coalign.errors import InputError
+from tf_coalign.io.columns.kinds import split_kind
 from tf_coalign.io.tables import Column, Kind, Tables
 
 
@@ -18,11 +19,13 @@ class ColumnSchema:
     parts: tuple[str, ...] = ()
     width: int = 0
     sparse: bool = False
+    cells: str = field(default="", compare=False)  # for a client that has not registered the kind
 
     @classmethod
     def of(cls, column: Column) -> ColumnSchema:
-        width = int(column.values.shape[1]) if column.kind == "vector" else 0
-        return cls(column.kind, tuple(column.parts), width, sp.issparse(column.values))
+        width = int(column.values.shape[1]) if column.cells == "vectors" else 0
+        kind, _ = split_kind(column.kind)  # the option may be a path
+        return cls(kind, tuple(column.parts), width, sp.issparse(column.values), column.cells)
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,16 @@ Nodes are numbered within their type by row. Their *flat* index runs through all
 """
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-Kind = Literal["text", "doc2vec", "number", "category", "date", "vector", "image"]
+from tf_coalign.io.columns.kinds import Cells, column_kind
+
+Kind = str  # a name in `io.columns.kinds.KINDS`, perhaps followed by ":OPTION"
 
 DEFAULT_TYPE = "node"
 DEFAULT_RELATION = "edge"
@@ -23,13 +25,13 @@ SPLITS = {"train": 1, "val": 2, "test": 3}  # 0 is a node in no split
 class Column:
     """One attribute of a node type.
 
-    | Kind | `values` | Missing |
+    | `cells` | `values` | Missing |
     |---|---|---|
-    | text, doc2vec, category | pandas Series of str | "" |
-    | date | Series of str, `YYYY-MM-DDTHH:MM:SS` | "" |
-    | image | Series of str, absolute paths | "" |
-    | number | float64 array `[nodes]` | NaN |
-    | vector | float32 array or `csr_array`, `[nodes, width]` | NaN |
+    | strings | pandas Series of str | "" |
+    | dates | Series of str, `YYYY-MM-DDTHH:MM:SS` | "" |
+    | paths | Series of str, absolute paths | "" |
+    | numbers | float64 array `[nodes]` | NaN |
+    | vectors | float32 array or `csr_array`, `[nodes, width]` | NaN |
 
     `parts` names the file's columns, in order, when a run of number columns was joined into one vector.
     """
@@ -37,6 +39,10 @@ class Column:
     kind: Kind
     values: Any
     parts: tuple[str, ...] = ()
+
+    @property
+    def cells(self) -> Cells:
+        return column_kind(self.kind).cells
 
 
 @dataclass(frozen=True)

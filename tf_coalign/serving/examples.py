@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from tf_coalign.graph.graph import Graph
+from tf_coalign.io.columns.kinds import column_kind
 from tf_coalign.serving.description import (
     ID,
     KNOWN,
@@ -16,8 +17,6 @@ from tf_coalign.serving.description import (
 )
 from tf_coalign.serving.neighbour_lists import DELIMITER, list_entries
 
-SAMPLES = {"text": "some words", "doc2vec": "some words", "category": "", "date": "2025-01-31"}
-
 
 def example_requests(graph: Graph, description: Description) -> dict[str, Arrays]:
     """The inputs of one instance, by signature."""
@@ -25,11 +24,11 @@ def example_requests(graph: Graph, description: Description) -> dict[str, Arrays
     for node_type, inputs in description.inputs.items():
         by_id, new = {ID: strings(graph.tables.nodes[node_type].ids[:1])}, {}
         for name, column in inputs.columns.items():
-            spec, kind = (
-                graph.encoders[node_type].specs[column],
-                description.schema.nodes[node_type][column].kind,
-            )
-            new[name] = np.full([1, *spec.shape[1:]], SAMPLES.get(kind, 0), spec.dtype.as_numpy_dtype)
+            spec = graph.encoders[node_type].specs[column]
+            kind = column_kind(description.schema.nodes[node_type][column].kind)
+            text = "some words" if kind.free_text else "2025-01-31" if kind.cells == "dates" else ""
+            sample = text if spec.dtype == "string" else 0
+            new[name] = np.full([1, *spec.shape[1:]], sample, spec.dtype.as_numpy_dtype)
         for name, listed in inputs.neighbours.items():
             other = listed.relation.split(":")[2 if "source" in listed.ends else 0]
             ids = pd.Series(graph.tables.nodes[other].ids[:2])

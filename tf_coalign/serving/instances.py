@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from tf_coalign.io.columns.kinds import column_kind
 from tf_coalign.io.new_data.read import NewNodes
 from tf_coalign.io.tables import Column
 from tf_coalign.serving.description import ID, Inputs, strings
@@ -57,8 +58,6 @@ def instances(
 
 
 def _values(column: Column) -> Any:
-    if column.kind == "image":
-        from tf_coalign.encoders.images import describe_images  # needs TensorFlow
-
-        return describe_images(np.asarray(column.values, object))
+    if column.cells == "paths":  # a server cannot open the files, so this one case needs TensorFlow here
+        return column_kind(column.kind).encoder_class().read_files(np.asarray(column.values, object))
     return column.values if sp.issparse(column.values) else np.asarray(column.values)

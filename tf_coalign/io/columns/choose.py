@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from tf_coalign.arrays import row_blocks
 from tf_coalign.io.columns.dates import read_dates
 from tf_coalign.io.columns.infer import infer_kind, is_file, is_identifier
+from tf_coalign.io.columns.kinds import column_kind
 from tf_coalign.io.columns.leaks import Answers
 from tf_coalign.io.columns.numbers import compact, read_numbers, read_vectors
 from tf_coalign.io.columns.vector_groups import vector_groups
@@ -25,20 +26,21 @@ def read_column(
     sheet: RawTable, name: str, kind: Kind, parse_options: dict[str, Any], fix: str = ""
 ) -> Column:
     """Reads a column as `kind`. `parse_options` holds how its values are spelled; `fix` ends a refusal."""
-    if kind == "number":
+    cells = column_kind(kind).cells
+    if cells == "numbers":
         return Column(kind, read_numbers(sheet, name, parse_options, fix))
-    if kind == "date":
+    if cells == "dates":
         return Column(kind, read_dates(sheet, name, parse_options, fix))
-    if kind == "vector":
+    if cells == "vectors":
         return Column(kind, compact(read_vectors(sheet, name)))
-    cells = sheet.text(name)
-    text = series(unescape(cells) if sheet.delimiter else cells).str.strip()
+    written = sheet.text(name)
+    text = series(unescape(written) if sheet.delimiter else written).str.strip()
     if kind == "category":
         # pandas and spreadsheets change the case of booleans when they save. The first spelling is kept.
         for word in ("true", "false"):
             if (same := text.str.lower() == word).any():
                 text = text.mask(same, parse_options.setdefault(word, text[same].iloc[0]))
-    elif kind == "image":
+    elif cells == "paths":
         paths = {path: (sheet.folder / path).absolute() for path in text.unique() if path}
         absent = [path for path in paths if not is_file(paths[path])]
         sheet.refuse(
@@ -108,9 +110,9 @@ def choose_columns(
 def missing_values(sheet: RawTable, columns: Mapping[str, Column]) -> list[str]:
     counts = {}
     for name, column in columns.items():
-        if column.kind == "date":
+        if column.cells == "dates":
             counts[name] = int((column.values == "").sum())
-        elif column.kind in ("number", "vector"):
+        elif column.cells in ("numbers", "vectors"):
             values = column.values if isinstance(column.values, np.ndarray) else column.values.data
             counts[name] = sum(int(np.isnan(part).sum()) for part in row_blocks(values))
     found = ", ".join(f"{count:,} in {name!r}" for name, count in counts.items() if count)

@@ -9,6 +9,7 @@ import scipy.sparse as sp
 
 from tf_coalign.errors import InputError
 from tf_coalign.io.columns.choose import join_numbers, missing_values, read_column
+from tf_coalign.io.columns.kinds import column_kind, readable_kind
 from tf_coalign.io.columns.numbers import read_numbers, read_vectors
 from tf_coalign.io.edges.id_lookup import IdLookup
 from tf_coalign.io.formats.sources import Source, open_table
@@ -44,19 +45,21 @@ def read_like(
     sheet, ids = unique_rows(sheet, id_column, notes)
     columns = {}
     for name, column in trained.items():
-        if column.kind == "vector":
+        kind = readable_kind(column.kind, column.cells)
+        if column_kind(kind).cells == "vectors":
             others = [key for key in sheet.columns if key != id_column] if len(trained) == 1 else []
-            columns[name] = _read_vector(sheet, name, column, others, layout.get("habits", {}))
+            values = _read_vector(sheet, name, column, others, layout.get("habits", {}))
+            columns[name] = Column(kind, values, column.parts)
         else:
             parse_options = dict(layout.get("habits", {}).get(name, {}))
-            columns[name] = read_column(sheet, sheet.require(name, PURPOSE), column.kind, parse_options)
+            columns[name] = read_column(sheet, sheet.require(name, PURPOSE), kind, parse_options)
     notes.extend(missing_values(sheet, columns))
     return NodeTable(ids, columns), IdLookup(sheet.name, id_column, ids, sheet.text(id_column))
 
 
 def _read_vector(
     sheet: RawTable, name: str, column: ColumnSchema, others: list[str], parse_options: Mapping[str, Any]
-) -> Column:
+) -> Any:
     """From a matrix, from one column, from the trained parts, or from `others` if there are just enough."""
     if sheet.matrix is not None:
         values = sheet.matrix
@@ -77,4 +80,4 @@ def _read_vector(
         values = sp.csr_array(values)
     elif not isinstance(values, np.ndarray):
         values = values.toarray()
-    return Column("vector", values, column.parts)
+    return values

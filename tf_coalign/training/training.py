@@ -45,27 +45,29 @@ def train(
     chief, inputs = is_chief(strategy), settings.inputs(graph.tables) if out else {}
     folder = RunFolder(out) if out and chief else None  # other workers only read, and only to resume
     with folder.claim() if folder else nullcontext(), explaining_lost_workers(strategy):
-        checkpoint = None
-        if out and (chief or resume) and RunFolder(out).check(inputs, resume=resume, overwrite=overwrite):
-            if RunFolder(out).manifest()["finished"]:
-                return replace(Run.load(out), folder=out if chief else None)
-            checkpoint = out / CHECKPOINT if (out / CHECKPOINT).exists() else None
+        checkpoint = earlier = None
+        if out and (chief or resume):
+            earlier = RunFolder(out).check(inputs, resume=resume, overwrite=overwrite)
+        if out and earlier:
+            if earlier.manifest()["finished"]:
+                return replace(RunFolder(out).read(Run.load), folder=out if chief else None)
+            checkpoint = earlier.path / CHECKPOINT if (earlier.path / CHECKPOINT).exists() else None
 
         started = time.perf_counter()
         race = _prepare(graph, settings, strategy, checkpoint)
         if folder and not checkpoint:
             folder.start(inputs, lambda draft: save_graph(graph, draft))
-        follow(race, settings, folder.path if folder else None, verbose=verbose and chief)
+        follow(race, settings, folder.workspace if folder else None, verbose=verbose and chief)
         if folder and all(entrant.status in ("diverged", "dropped") for entrant in race.entrants):
             folder.discard()
 
         run = _conclude(race, settings, started)
         if folder:
+            write_projector(folder.workspace / "logs", graph, run.outputs["embedding"])
+            with folder.finishing() as run.folder:
+                run.write(run.folder)
+                extras(run)
             run.folder = folder.path
-            run.write(folder.path)
-            write_projector(folder.path / "logs", graph, run.outputs["embedding"])
-            extras(run)
-            folder.finish()
         return run
 
 

@@ -1,4 +1,5 @@
 # docker compose -f saved_models/compose.yaml up
+# Serves every model in models.config. For one export anywhere, use the command that exporting prints.
 services:
   serving:
     image: tensorflow/serving:${TF_SERVING_TAG:-latest}

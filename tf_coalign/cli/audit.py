@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from tf_coalign.errors import InputError
+
 SHOWN_ROWS = 5
 
 
@@ -20,9 +22,11 @@ def audit(
 ) -> None:
     """List likely wrong edges, likely missing edges and doubtful labels in the run folder."""
     from tf_coalign.api import load_run
+    from tf_coalign.training.folder import RunFolder
 
     if node is None and (node_type or label):
         raise typer.BadParameter("--node-type and --label go with --node.")
+    revision = RunFolder(run).revision()
     loaded, length = load_run(run), {} if top is None else {"top": top}
 
     from tf_coalign.audit import explain, write_lists
@@ -30,7 +34,12 @@ def audit(
     if node is not None:
         typer.echo(explain(loaded, node, node_type=node_type, label=label, **length))
         return
-    for path, frame in write_lists(loaded, run, **length).items():
+    lists = write_lists(loaded, run, **length)
+    if RunFolder(run).revision() != revision:
+        for path in lists:
+            path.unlink(missing_ok=True)
+        raise InputError(f"{run}: a new run replaced this one during the audit. Repeat the command.")
+    for path, frame in lists.items():
         typer.echo(f"Wrote {path}, with {len(frame):,} rows.")
         if len(frame):
             typer.echo(

@@ -1,7 +1,7 @@
 """`tf-coalign predict`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -30,7 +30,10 @@ def predict(
     """Classify new nodes from their columns and their edges to known nodes."""
     if bool(nodes) == bool(ids) or (ids and edges):
         raise InputError("Say what to predict: either --nodes FILE, with --edges FILE if any, or --id ID.")
-    from tf_coalign.io.output import write_csv
+    tables = sources(nodes, "--nodes"), sources(edges, "--edges")
+    if out is not None:
+        _require_separate(out, model, tables)
+    from tf_coalign.io.output import csv_text, write_csv
     from tf_coalign.serving.clients.client import BATCH_SIZE, TIMEOUT, Client
 
     client = Client(
@@ -38,15 +41,28 @@ def predict(
         timeout=TIMEOUT if timeout is None else timeout,
         batch_size=BATCH_SIZE if batch_size is None else batch_size,
     )
-    if ids:
-        table = client.lookup(ids, node_type)
-    else:
-        table = client.predict(sources(nodes, "--nodes"), sources(edges, "--edges"), encoding=encoding)
+    table = client.lookup(ids, node_type) if ids else client.predict(*tables, encoding=encoding)
     for note in table.attrs["notes"]:
         typer.echo(note, err=True)
     table = table.filter(["id", "label", "probability", "type"])
     if out is None:
-        typer.echo(table.to_csv(index=False, lineterminator="\n"), nl=False)
+        typer.echo(csv_text(table), nl=False)
     else:
         write_csv(table, out)
         typer.echo(f"Wrote {len(table):,} predictions to {out}.")
+
+
+def _require_separate(out: Path, model: str, tables: tuple[Any, Any]) -> None:
+    """Refuses an `--out` that would replace an input or change the export."""
+    from tf_coalign.files import is_within
+    from tf_coalign.serving.versions import MODEL_FILE
+
+    for given in filter(None, tables):
+        for path in given.values() if isinstance(given, dict) else [given]:
+            if is_within(out, path):
+                raise InputError(f"--out {out} would write over the input {path}. Name another file.")
+    in_a_version = any((folder / MODEL_FILE).is_file() for folder in out.resolve().parents)
+    if in_a_version or ("://" not in model and is_within(out, model)):
+        raise InputError(f"--out {out} is inside an export. Name a file outside it.")
+    if out.is_dir():
+        raise InputError(f"--out {out} is a folder. Name a file.")

@@ -1,4 +1,4 @@
-"""The numbered folders that TF Serving polls. It ignores any other name, such as a draft's."""
+"""An export's versions: the numbered subfolders of a base folder. TF Serving ignores any other name."""
 
 import shutil
 import time
@@ -20,6 +20,7 @@ def versions(folder: Path) -> list[Path]:
 
 
 def check_base(folder: Path) -> None:
+    """Refuses a path that cannot hold versions."""
     if folder.is_file():
         raise InputError(f"{folder}: this is a file. Name a folder for the export's versions.")
     if (folder / MODEL_FILE).exists():
@@ -29,7 +30,7 @@ def check_base(folder: Path) -> None:
 
 
 def add_version(folder: Path, write: Callable[[Path], None]) -> Path:
-    """Has `write` fill a draft, then renames it to the next free number. A failure leaves no version."""
+    """Lets `write` fill a hidden folder, and renames it to the next free number if that succeeds."""
     for leftover in folder.glob(f"{STAGING_PREFIX}*"):
         with suppress(OSError):
             if time.time() - leftover.stat().st_mtime > ABANDONED_AFTER:

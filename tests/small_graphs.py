@@ -7,6 +7,7 @@ import scipy.sparse as sp
 from tf_coalign.graph.graph import Graph
 from tf_coalign.io.edges.relation import build_relation
 from tf_coalign.io.tables import Column, Labels, NodeTable, Tables
+from tf_coalign.tasks import Classification, MultiLabel
 
 
 def node_table(rng, count, width, *, sparse):
@@ -40,7 +41,12 @@ def with_labels(rng, nodes, relations, *, multi_label=False):
         Tables(
             nodes,
             tuple(relations),
-            Labels((name,), ("a", "b", "c"), multi_label, sp.csr_array(matrix), split),
+            Labels(
+                (name,),
+                (MultiLabel if multi_label else Classification)(("a", "b", "c")),
+                sp.csr_array(matrix),
+                split,
+            ),
         )
     )
 

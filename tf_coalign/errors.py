@@ -15,3 +15,9 @@ class TrainingError(CoalignError, RuntimeError):
 
 class ServingError(CoalignError, RuntimeError):
     """An export or a server that did not answer a request."""
+
+
+def check_positive(**values: float) -> None:
+    for name, value in values.items():
+        if not value > 0:
+            raise InputError(f"`{name}` must be positive. Received: {name}={value!r}")

@@ -56,7 +56,9 @@ def store_all(root):
     store(root / "coalign", "coalign")
     store(root / "mixed", "coalign", options={"recipe": "mixed"})
     graph = store(root / "sceptical", "coalign", options={"recipe": "sceptical"})
-    store_fitted(root / "sceptical", graph, coalign.CoAlign(graph.spec, recipe=["sceptical", "deep"], seed=0))
+    store_fitted(
+        root / "sceptical", graph, coalign.CoAlign(graph.spec, recipe=["blended", "sceptical"], seed=0)
+    )
     papers = with_more_columns(PAPERS[:60])
     papers["topic"] += np.where(papers["year"] % 2, "|odd", "")
     store(

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from tf_coalign.errors import InputError
 from tf_coalign.io.tables import SPLITS, Labels, NodeTable, Tables
+from tf_coalign.tasks import Classification, MultiLabel
 
 FRACTIONS = (0.6, 0.2, 0.2)
 TRAIN, VAL, TEST = SPLITS["train"], SPLITS["val"], SPLITS["test"]
@@ -98,7 +99,13 @@ def build_labels(
     )
     ordered, known = tuple(names[column] for column in order), int(seen.sum())
     matrix = sp.csr_array(matrix[:, order], dtype=bool).sorted_indices()
-    return Labels(tuple(types), ordered[:known], multi_label, matrix, split, ordered[known:])
+    return Labels(
+        tuple(types),
+        (MultiLabel if multi_label else Classification)(ordered[:known]),
+        matrix,
+        split,
+        ordered[known:],
+    )
 
 
 def resplit(tables: Tables, seed: int) -> Tables:

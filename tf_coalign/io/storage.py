@@ -16,9 +16,11 @@ import scipy.sparse as sp
 from tf_coalign.arrays import is_large
 from tf_coalign.errors import InputError
 from tf_coalign.io.tables import Column, Labels, NodeTable, Relation, Tables
+from tf_coalign.tasks import TASKS
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "tables.json"
+TASK_CODES = {"classification": False, "multilabel": True}  # as in format 1, whose fingerprints cover them
 
 
 def save_tables(tables: Tables, folder: str | Path) -> None:
@@ -55,7 +57,7 @@ def load_tables(folder: str | Path) -> Tables:
     """Reads what `save_tables` wrote, and checks it against the saved fingerprint."""
     try:
         manifest = json.loads(Path(folder, MANIFEST).read_text(encoding="utf-8"))
-        if manifest["format"] != FORMAT:
+        if manifest["format"] > FORMAT:
             raise InputError(
                 f"{folder}: the tables have format {manifest['format']}, and this release reads {FORMAT}."
                 " Upgrade tf-coalign."
@@ -102,7 +104,7 @@ def _outline(tables: Tables, put: Callable[[Any], Any]) -> dict[str, Any]:
         "labels": [
             labels.types,
             labels.classes,
-            bool(labels.multi_label),
+            TASK_CODES.get(labels.task.name, labels.task.name),
             put(labels.matrix),
             put(labels.split),
             labels.unseen,
@@ -122,8 +124,9 @@ def _assemble(manifest: dict[str, Any], get: Callable[[int], Any]) -> Tables:
         Relation(source_type, name, target_type, get(source), get(target), get(weight), directed)
         for source_type, name, target_type, source, target, weight, directed in manifest["relations"]
     )
-    types, classes, multi_label, matrix, split, unseen = manifest["labels"]
-    labels = Labels(tuple(types), tuple(classes), multi_label, get(matrix), get(split), tuple(unseen))
+    types, classes, code, matrix, split, unseen = manifest["labels"]
+    task = next(task for name, task in TASKS.items() if TASK_CODES.get(name, name) == code)
+    labels = Labels(tuple(types), task(tuple(classes)), get(matrix), get(split), tuple(unseen))
     return Tables(nodes, relations, labels, tuple(manifest["notes"]), manifest["layout"])
 
 

@@ -1,10 +1,7 @@
 """What was read, in a few lines."""
 
-import numpy as np
 
 from tf_coalign.io.tables import SPLITS, Column, Tables
-
-SHOWN_CLASSES = 8
 
 
 def describe(tables: Tables) -> str:
@@ -26,12 +23,8 @@ def summary_rows(tables: Tables) -> list[tuple[str, str]]:
     if not tables.relations:
         rows.append(("Edges", "none"))
     labels = tables.labels
-    sizes = labels.matrix.sum(axis=0)[: len(labels.classes)]
-    largest = [f"{labels.classes[k]} {sizes[k]:,}" for k in np.argsort(-sizes, kind="stable")[:SHOWN_CLASSES]]
-    if len(sizes) > SHOWN_CLASSES:
-        largest.append("...")
-    task = "multi-label classes" if labels.multi_label else "classes"
-    rows.append(("Labels", f"{len(sizes):,} {task} on {', '.join(labels.types)}: {', '.join(largest)}"))
+    rows.append(("Task", f"{labels.task.name} on {', '.join(labels.types)}"))
+    rows.append(("Labels", labels.task.summary(labels.matrix)))
     counts = {split: len(labels.nodes(split)) for split in SPLITS}
     counts["others"] = sum(len(tables.nodes[name]) for name in labels.types) - sum(counts.values())
     rows.append(("Split", ", ".join(f"{count:,} {split}" for split, count in counts.items())))

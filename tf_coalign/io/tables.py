@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from tf_coalign.io.columns.kinds import Cells, column_kind
+from tf_coalign.tasks import Task
 
 Kind = str  # a name in `io.columns.kinds.KINDS`, perhaps followed by ":OPTION"
 
@@ -87,18 +87,30 @@ class Labels:
 
     Attributes:
         types: The node types whose nodes get a prediction.
-        classes: The sorted names of the classes among training and validation nodes: a model's outputs.
-        matrix: Boolean `[all nodes, len(classes) + len(unseen)]`. A node without a label has an empty row.
+        task: What the targets are. It is not yet fitted to them, as `GraphSpec.task` is.
+        matrix: The targets of all nodes, in the task's form. For classes, a boolean `csr_array` of shape
+            `[nodes, len(classes) + len(unseen)]`. For numbers, float64 `[nodes, 1]` with NaN for none.
         split: A value of `SPLITS`, or 0, for every node. Only labelled nodes are in a split.
         unseen: Classes that only other nodes have. They count as errors, and must not shape the model.
     """
 
     types: tuple[str, ...]
-    classes: tuple[str, ...]
-    multi_label: bool
-    matrix: sp.csr_array
+    task: Task
+    matrix: Any
     split: NDArray[np.int8]
     unseen: tuple[str, ...] = ()
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.task.classes
+
+    @property
+    def multi_label(self) -> bool:
+        return self.task.name == "multilabel"
+
+    def targets(self, split: str) -> Any:
+        """The rows of `matrix` for the nodes in "train", "val" or "test"."""
+        return self.matrix[self.nodes(split)]
 
     def nodes(self, split: str) -> NDArray[np.intp]:
         """Flat indices of the nodes in "train", "val" or "test"."""

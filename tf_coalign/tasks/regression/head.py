@@ -1,0 +1,92 @@
+"""From a model's output to a loss, a value in the user's units, and its interval."""
+
+from collections.abc import Callable
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tf_coalign.tasks.head import Head, Tensors, has_target
+from tf_coalign.tasks.regression.regression import BIN_CENTRES, FURTHEST, HUBER, Regression
+
+NORMAL_RADIUS = 1.645  # holds 90% of standard normal targets, whatever the model
+
+
+class ValueCalibration(keras.layers.Layer):
+    """`value = centre + gain * spread * sinh(deviation * output + mean)`: `[nodes, 1]`.
+
+    `gain`, and the `radius` of the interval around an output, are fitted by `coalign.train`.
+    """
+
+    def __init__(self, task: Regression, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.task = task
+        self.gain, self.radius = (
+            self.add_weight(
+                shape=(), initializer=keras.initializers.Constant(start), trainable=False, name=name
+            )
+            for name, start in [("gain", 1.0), ("radius", NORMAL_RADIUS)]
+        )
+        self.built = True
+
+    def call(self, outputs: tf.Tensor) -> tf.Tensor:
+        return self.to_values(tf.clip_by_value(outputs, *self.task.bounds), self.gain)
+
+    def to_values(self, outputs: tf.Tensor, gain: Any = 1.0) -> tf.Tensor:
+        """`Regression.to_values`, in the precision of `outputs`."""
+        centre, spread, mean, deviation = self.task.scaling
+        return centre + tf.cast(gain, outputs.dtype) * spread * tf.sinh(outputs * deviation + mean)
+
+
+class RegressionHead(Head):
+    def __init__(self, task: Regression) -> None:
+        self.task, self.calibration = task, ValueCalibration(task, name="calibration")
+
+    def activate(self, outputs: tf.Tensor) -> tf.Tensor:
+        return self.calibration.to_values(tf.clip_by_value(outputs, -2 * FURTHEST, 2 * FURTHEST))
+
+    def targets(self, packed: tf.Tensor) -> tf.Tensor:
+        return self.calibration.to_values(_filled(packed))
+
+    def loss(self, packed: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
+        error = tf.abs(tf.clip_by_value(_filled(packed), -FURTHEST, FURTHEST) - outputs)[:, 0]
+        return tf.where(error < HUBER, error**2 / 2, HUBER * (error - HUBER / 2))
+
+    def metrics(self) -> list[keras.Metric]:
+        return [keras.metrics.MeanAbsoluteError(name="mae"), keras.metrics.RootMeanSquaredError(name="rmse")]
+
+    def histogram(self, packed: tf.Tensor) -> tf.Tensor:
+        return self.predicted_histogram(_filled(packed)) * has_target(packed)[:, None]
+
+    def predicted_histogram(self, outputs: tf.Tensor) -> tf.Tensor:
+        distance = tf.abs(tf.clip_by_value(outputs, BIN_CENTRES[0], BIN_CENTRES[-1]) - BIN_CENTRES)
+        return tf.nn.relu(1 - distance / (BIN_CENTRES[1] - BIN_CENTRES[0]))
+
+    def consistency_target(self, teacher: tf.Tensor, counted: tf.Tensor, alignment: Any) -> tf.Tensor:
+        return self.predicted_histogram(teacher)
+
+    def predict(self, outputs: tf.Tensor) -> Tensors:
+        layer = self.calibration
+        middle = tf.cast(tf.clip_by_value(outputs[:, 0], *self.task.bounds), tf.float64)
+        radius = tf.cast(layer.radius, tf.float64)
+        low, high = layer.to_values(middle - radius), layer.to_values(middle + radius)
+        return {
+            "value": tf.clip_by_value(layer.to_values(middle, layer.gain), low, high),
+            "low": low,
+            "high": high,
+        }
+
+    def serving(self) -> Callable[[tf.Tensor, tf.Tensor], Tensors]:
+        def answer(outputs: tf.Tensor, answered: tf.Tensor) -> Tensors:
+            found = self.predict(outputs).items()
+            return {name: tf.where(answered, values, np.float64(np.nan)) for name, values in found}
+
+        return answer
+
+    def evidence(self, outputs: tf.Tensor, column: int) -> tf.Tensor:
+        return self.calibration.to_values(outputs[0], self.calibration.gain)
+
+
+def _filled(packed: tf.Tensor) -> tf.Tensor:
+    return tf.where(tf.math.is_nan(packed), 0.0, packed)

@@ -54,8 +54,8 @@ def test_any_damaged_file_is_refused(tables, tmp_path):
                     load_tables(tmp_path)
         path.write_bytes(whole)
     manifest = tmp_path / "tables.json"
-    manifest.write_text(manifest.read_text().replace('"format": 1', '"format": 2'))
-    with pytest.raises(InputError, match="format 2"):
+    manifest.write_text(manifest.read_text().replace('"format": 2', '"format": 99'))
+    with pytest.raises(InputError, match="format 99"):
         load_tables(tmp_path)
 
 

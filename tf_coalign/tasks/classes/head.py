@@ -52,7 +52,7 @@ class Calibration(keras.layers.Layer):
         return tf.sigmoid(logits) if self.multi_label else tf.nn.softmax(logits)
 
     def decide(self, probabilities: tf.Tensor) -> tf.Tensor:
-        """Boolean `[nodes, classes]`: each label that reaches its threshold, or the class furthest above it."""
+        """Boolean `[nodes, classes]`: the labels that reach their thresholds, or the class furthest above."""
         if self.multi_label:
             return tf.greater_equal(probabilities, self.thresholds)
         return tf.one_hot(tf.argmax(probabilities / self.thresholds, axis=1), self.classes, True, False)

@@ -45,7 +45,7 @@ def description_in(outputs: Arrays, address: str) -> str:
 
 def decode_strings(values: NDArray[Any]) -> NDArray[Any]:
     """TensorFlow's strings, which are UTF-8 bytes, as `str`. Other arrays pass through."""
-    return np.frompyfunc(bytes.decode, 1, 1)(values) if values.dtype == object else values
+    return np.asarray(np.frompyfunc(bytes.decode, 1, 1)(values)) if values.dtype == object else values
 
 
 def malformed(address: str, cause: str) -> ServingError:

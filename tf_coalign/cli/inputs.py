@@ -56,6 +56,15 @@ def read_input(
     nodes: Nodes = None,
     edges: Edges = None,
     label: Annotated[Many, Option(metavar=COLUMN, help="The column to predict.")] = None,
+    task: Annotated[
+        str | None,
+        Option(help="classification, multilabel or regression. By default inferred from the labels."),
+    ] = None,
+    unlabelled: Annotated[Many, Option(metavar="VALUE", help="A label cell that means no label.")] = None,
+    keep_class: Annotated[
+        Many,
+        Option(metavar="VALUE", help="A label cell that looks like no label, such as NA, but is a class."),
+    ] = None,
     dataset: Annotated[
         str | None,
         Option(help="In place of files: cora, citeseer, pubmed, dblp, aminer, or a folder of AMiner files."),
@@ -85,7 +94,7 @@ def read_input(
         bool, Option("--directed", help="Learn each direction apart, in every relation.")
     ] = False,
     label_separator: Annotated[
-        str | None, Option(help="Between the labels in one cell. By default |.")
+        str | None, Option(help="Between the labels in one cell. By default inferred.")
     ] = None,
     no_header: Annotated[bool, Option("--no-header", help="The files start with data.")] = False,
     encoding: Encoding = None,
@@ -94,6 +103,9 @@ def read_input(
     """The tables that the options describe."""
     options = {
         "label": label[0] if label and len(label) == 1 else label,
+        "task": task,
+        "unlabelled": unlabelled,
+        "keep_class": keep_class,
         "split_column": split_column,
         "time_column": time_column,
         "fractions": fractions and numbers(fractions, float, "--fractions"),

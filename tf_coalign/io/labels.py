@@ -1,7 +1,6 @@
 """Label, split and time columns to `Labels`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -14,6 +13,7 @@ from tf_coalign.errors import InputError
 from tf_coalign.io.columns.dates import read_dates
 from tf_coalign.io.columns.infer import infer_kind
 from tf_coalign.io.columns.numbers import is_missing, read_numbers
+from tf_coalign.io.label_options import LabelOptions
 from tf_coalign.io.output import unescape
 from tf_coalign.io.raw_table import LIST_SEPARATOR, WHOLE_FLOAT, RawTable, listing, series
 from tf_coalign.io.splits import TEST, TRAIN, VAL, build_labels, stratified_split, time_split
@@ -30,19 +30,9 @@ SPLIT_WORDS = {
 YES, NO = ("1", "true", "yes"), ("0", "false", "no", "")
 
 
-@dataclass(frozen=True)
-class Target:
-    """Where the labels and the split are, as column names by node type."""
-
-    labels: Mapping[str, Sequence[str]]
-    split: Mapping[str, str]
-    time: Mapping[str, str]
-    separator: str | None
-    fractions: Sequence[float]
-    seed: int
-
-
-def read_labels(sheets: Mapping[str, RawTable], ids: pd.Index, target: Target, notes: list[str]) -> Labels:
+def read_labels(
+    sheets: Mapping[str, RawTable], ids: pd.Index, target: LabelOptions, notes: list[str]
+) -> tuple[Labels, LabelOptions]:
     """Reads the labels of all nodes, whose `ids` are in flat order, and splits them."""
     where = ", ".join(f"{sheets[t].name}, column {listing(names, 4)}" for t, names in target.labels.items())
     starts = dict(zip(sheets, np.cumsum([0, *map(len, sheets.values())]), strict=False))
@@ -82,7 +72,7 @@ def read_labels(sheets: Mapping[str, RawTable], ids: pd.Index, target: Target, n
     if len(labels.classes) < 2:
         raise InputError(f"{where}: training needs two classes or more, and found {listing(labels.classes)}.")
     notes.extend(f"{where}: {remark}" for remark in _remarks(labels))
-    return labels
+    return labels, target
 
 
 def _shift(cells: pd.Series, start: int) -> pd.Series:
@@ -129,11 +119,11 @@ def _given_split(
     sheets: Mapping[str, RawTable],
     labelled: NDArray[np.bool_],
     starts: Mapping[str, int],
-    target: Target,
+    target: LabelOptions,
     notes: list[str],
 ) -> NDArray[np.int8] | None:
     """The split that a split or time column sets, for labelled nodes only."""
-    columns = target.split or target.time
+    columns = {t: names[0] for t, names in target.split.items()} or target.time
     if not columns:
         return None
     where = ", ".join(f"{sheets[t].name}, column {name!r}" for t, name in columns.items())
@@ -171,7 +161,11 @@ def _times(sheet: RawTable, name: str) -> NDArray[np.float64]:
 
 
 def _complete(
-    split: NDArray[np.int8] | None, ids: pd.Index, matrix: sp.csr_array, target: Target, notes: list[str]
+    split: NDArray[np.int8] | None,
+    ids: pd.Index,
+    matrix: sp.csr_array,
+    target: LabelOptions,
+    notes: list[str],
 ) -> NDArray[np.int8]:
     """Draws what was not given: the whole split, or its validation nodes."""
     if split is None:

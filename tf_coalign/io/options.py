@@ -1,17 +1,13 @@
 """Matches the names in options to node types, relations and columns."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
-import scipy.sparse as sp
 
 from tf_coalign.errors import InputError
 from tf_coalign.io.columns.kinds import check_kind
-from tf_coalign.io.formats.sources import Source, to_cells
+from tf_coalign.io.formats.sources import Source
 from tf_coalign.io.raw_table import RawTable, listing
 from tf_coalign.io.tables import DEFAULT_RELATION, Kind
 
@@ -19,8 +15,6 @@ type Names = str | Iterable[str] | None
 type Nodes = Source | Mapping[str, Source]
 type Edges = Source | Mapping[Any, Source] | None
 type Key = tuple[str, str, str]
-
-ARRAY_LABEL = "(label array)"
 
 
 def as_list(names: Names) -> list[str]:
@@ -107,25 +101,3 @@ def names_columns(label: Any) -> bool:
     if isinstance(label, list | tuple):
         return all(isinstance(name, str) for name in label) and 0 < len(set(label)) == len(label)
     return isinstance(label, str)
-
-
-def attach_labels(sheet: RawTable, label: Any) -> tuple[RawTable, list[str]]:
-    """Adds an array of labels to the sheet, in row order, and returns the new columns' names."""
-    try:
-        frame = pd.DataFrame(label.toarray() if sp.issparse(label) else label)
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"label must name a column, or be an array. Received: {type(label).__name__}."
-        ) from error
-    if len(frame) != len(sheet) or frame.empty:
-        raise InputError(f"label has {len(frame):,} rows, and {sheet.name} has {len(sheet):,}.")
-    if frame.shape[1] == 1:
-        values = frame.iloc[:, 0]
-        cells = to_cells(values.astype(object).mask(values.isin([-1])) if values.isin([-1]).any() else values)
-    else:
-        if (wrong := ~(frame.isin([0, 1]) | frame.isna()).all(axis=1).to_numpy()).any():
-            raise InputError(f"label, row {wrong.argmax()}: a matrix of labels must hold only 0 and 1.")
-        marked = sp.csr_array((frame == 1).fillna(False).to_numpy(bool))
-        names = pa.array([str(name) for name in frame.columns]).take(marked.indices)
-        cells = pa.chunked_array([pa.ListArray.from_arrays(marked.indptr.astype(np.int32), names)])
-    return replace(sheet, columns={**sheet.columns, ARRAY_LABEL: cells}), [ARRAY_LABEL]

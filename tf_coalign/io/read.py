@@ -6,12 +6,13 @@ from typing import Any
 
 from tf_coalign.errors import InputError
 from tf_coalign.io.columns.choose import choose_columns
-from tf_coalign.io.columns.leaks import Answers
+from tf_coalign.io.columns.leaks import LeakCheck
 from tf_coalign.io.edges.edge_table import open_edges
 from tf_coalign.io.edges.id_lookup import IdLookup
 from tf_coalign.io.edges.read import read_relation
 from tf_coalign.io.formats.sources import Source, holds_edges, open_table
-from tf_coalign.io.labels import Target, read_labels
+from tf_coalign.io.label_options import LabelOptions, check_task, find_labels, find_split
+from tf_coalign.io.labels import read_labels
 from tf_coalign.io.node_ids import default_id_column, unique_rows
 from tf_coalign.io.options import (
     Edges,
@@ -19,7 +20,6 @@ from tf_coalign.io.options import (
     Names,
     Nodes,
     as_list,
-    attach_labels,
     find_column,
     find_columns,
     find_kinds,
@@ -27,8 +27,7 @@ from tf_coalign.io.options import (
     own_names,
     relation_sources,
 )
-from tf_coalign.io.raw_table import RawTable
-from tf_coalign.io.splits import FRACTIONS, check_fractions, flat_ids
+from tf_coalign.io.splits import FRACTIONS, check_fractions, flat_ids, keep_duplicates_together
 from tf_coalign.io.tables import DEFAULT_TYPE, NodeTable, Relation, Tables
 
 
@@ -37,6 +36,9 @@ def read_tables(
     edges: Edges = None,
     *,
     label: Any,
+    task: str | None = None,
+    unlabelled: Any = (),
+    keep_class: Any = (),
     id_column: Names = None,
     source_column: str | None = None,
     target_column: str | None = None,
@@ -60,8 +62,11 @@ def read_tables(
             mapping from node type to one of these.
         edges: The same, with pairs or an adjacency matrix as the array; or a mapping from
             "source_type:name:target_type" to one. A whole graph in `nodes` brings its own.
-        label: A column; a list of columns, which within one type hold 0 or 1; an array of classes, with None,
-            NaN or -1 for no label; a 0/1 matrix; or a mapping from node type to such an array.
+        label: A column; a list of columns, which within one type hold 0 or 1; an array of classes or
+            numbers, with None or NaN for no label; a 0/1 matrix; or a mapping from node type to an array.
+        task: "classification", "multilabel" or "regression". None infers it from the labels.
+        unlabelled: Label cells that mean "no label", besides the usual ones such as `unknown` and -1.
+        keep_class: Label cells that look like "no label", but are classes.
         id_column: Otherwise the column called `id`, or the first.
         source_column, target_column: Otherwise `source` and `target`, or the first two columns.
         weight_column: Otherwise the column called `weight`, if there is one.
@@ -74,12 +79,13 @@ def read_tables(
         seed: Draws the split.
         encoding: For text files that are not UTF-8, UTF-16 or Windows-1252.
         header: Whether text files start with their columns' names. None works it out for each.
-        label_separator: Splits a cell into several labels. None uses `|` if it occurs, and "" never splits.
+        label_separator: Splits a cell into several labels. None infers it, and "" never splits.
         drop_unknown_edges: Drop edges to unlisted nodes, which are otherwise refused.
 
     Raises:
         InputError: Naming the file, the line and the cause.
     """
+    check_task(task)
     check_fractions(fractions)
     if split_column and time_column:
         raise InputError("Pass either --split-column or --time-column, not both.")
@@ -96,7 +102,7 @@ def read_tables(
     notes = [note for sheet in sheets.values() for note in sheet.notes]
     id_columns = {t: default_id_column(sheet) for t, sheet in sheets.items()}
     id_columns |= find_column(id_column, sheets, "--id-column")
-    label_columns = _label_columns(label, sheets)
+    label_columns = find_labels(label, sheets)
     lookups = {}
     for t, sheet in sheets.items():
         if id_columns[t] in label_columns.get(t, ()):
@@ -108,14 +114,21 @@ def read_tables(
         lookups[t] = IdLookup(sheet.name, id_columns[t], ids, sheet.text(id_columns[t]))
     tables = {t: NodeTable(lookup.ids) for t, lookup in lookups.items()}
 
-    labelled = {t: sheets[t] for t in label_columns}
-    splits = find_column(split_column, labelled, "--split-column")
-    times = find_column(time_column, labelled, "--time-column")
-    target = Target(label_columns, splits, times, label_separator, fractions, seed)
+    splits, times = find_split({t: sheets[t] for t in label_columns}, split_column, time_column)
+    target = LabelOptions(
+        label_columns,
+        splits,
+        times,
+        label_separator,
+        fractions,
+        seed,
+        task,
+        as_list(unlabelled),
+        as_list(keep_class),
+    )
     dropped, chosen = find_columns(drop, sheets, "--drop"), find_kinds(kinds or {}, sheets)
-    layout: dict[str, Any] = {"nodes": {}}
-    if not splits and not times:
-        layout["drawn_split"] = {"fractions": [float(share) for share in fractions], "seed": int(seed)}
+    suspects: list[str] = []
+    layout: dict[str, Any] = {"nodes": {}, "suspect_columns": suspects}
 
     # Arrow and NumPy release the interpreter, so a second core reads the edges meanwhile.
     with ThreadPoolExecutor(1) as background:
@@ -123,21 +136,24 @@ def read_tables(
         edges_read = background.submit(
             _read_edges, edge_sources, wanted, lookups, encoding, header, directed, drop_unknown_edges
         )
-        bare = Tables(dict(tables), (), read_labels(sheets, flat_ids(tables), target, notes))
+        labels, target = read_labels(sheets, flat_ids(tables), target, notes)
+        bare = Tables(dict(tables), (), labels)
         for t, sheet in sheets.items():
-            unlabelled = [name for name in sheet.columns if name not in label_columns.get(t, ())]
-            taken = {splits.get(t), *dropped.get(t, ())} | ({id_columns[t]} - set(chosen[t]))
-            names = [name for name in unlabelled if name not in taken]
-            answers = Answers.of(bare.labels, bare.span(t))
+            without_label = [name for name in sheet.columns if name not in label_columns.get(t, ())]
+            taken = {*splits.get(t, ()), *dropped.get(t, ())} | ({id_columns[t]} - set(chosen[t]))
+            names = [name for name in without_label if name not in taken]
+            leaks = LeakCheck.of(labels, t, bare.span(t), suspects)
             prefix = f"{t}." if len(sheets) > 1 else ""
             parse_options: dict[str, dict[str, Any]] = {}
-            columns = choose_columns(sheet, names, chosen[t], answers, prefix, parse_options, notes)
+            columns = choose_columns(sheet, names, chosen[t], leaks, prefix, parse_options, notes)
             tables[t] = NodeTable(lookups[t].ids, columns)
             layout["nodes"][t] = {"id": id_columns[t], "header": sheet.header, "habits": parse_options}
             if not sheet.header:
-                layout["nodes"][t]["unlabelled"] = unlabelled
+                layout["nodes"][t]["unlabelled"] = without_label
         relations, layout["edges"], repairs = edges_read.result()
-    return Tables(tables, relations, bare.labels, (*notes, *repairs), layout)
+    return keep_duplicates_together(
+        Tables(tables, relations, labels, (*notes, *repairs), layout | target.layout())
+    )
 
 
 def _read_edges(
@@ -162,19 +178,3 @@ def _read_edges(
         read_relation(key, edges, lookups, directed, drop_unknown, notes) for key, edges in opened.items()
     ]
     return tuple(relations), {":".join(key): edges.layout for key, edges in opened.items()}, notes
-
-
-def _label_columns(label: Any, sheets: dict[str, RawTable]) -> dict[str, list[str]]:
-    """The label columns by type. Arrays of labels are added to `sheets` as columns."""
-    if names_columns(label):
-        return find_columns(label, sheets, "--label")
-    if not isinstance(label, Mapping):
-        if len(sheets) > 1:
-            raise InputError("With several node types, pass an array of labels as {type: array}.")
-        label = dict.fromkeys(sheets, label)
-    if not label or not set(label) <= set(sheets):
-        raise InputError(f"label must have node types as its keys: {list(sheets)}. Received: {list(label)}.")
-    columns = {}
-    for node_type in filter(label.__contains__, sheets):
-        sheets[node_type], columns[node_type] = attach_labels(sheets[node_type], label[node_type])
-    return columns

@@ -122,3 +122,8 @@ def resplit(tables: Tables, seed: int) -> Tables:
         ),
         layout={**tables.layout, "drawn_split": {**drawn, "seed": seed}},
     )
+
+
+def keep_duplicates_together(tables: Tables) -> Tables:
+    """The last step of reading, once the columns are known."""
+    return tables

@@ -11,7 +11,7 @@ from tf_coalign.arrays import row_blocks
 from tf_coalign.io.columns.dates import read_dates
 from tf_coalign.io.columns.infer import infer_kind, is_file, is_identifier
 from tf_coalign.io.columns.kinds import column_kind
-from tf_coalign.io.columns.leaks import Answers
+from tf_coalign.io.columns.leaks import LeakCheck
 from tf_coalign.io.columns.numbers import compact, read_numbers, read_vectors
 from tf_coalign.io.columns.vector_groups import vector_groups
 from tf_coalign.io.labels import SPLIT_WORDS
@@ -58,7 +58,7 @@ def choose_columns(
     sheet: RawTable,
     names: Collection[str],
     kinds: Mapping[str, Kind],
-    answers: Answers | None,
+    answers: LeakCheck | None,
     prefix: str,
     parse_options: dict[str, dict[str, Any]],
     notes: list[str],
@@ -119,7 +119,7 @@ def missing_values(sheet: RawTable, columns: Mapping[str, Column]) -> list[str]:
     return [f"{sheet.name}: missing values, to be filled from fitted statistics: {found}."] if found else []
 
 
-def _objection(sheet: RawTable, name: str, column: Column, answers: Answers | None) -> str | None:
+def _objection(sheet: RawTable, name: str, column: Column, answers: LeakCheck | None) -> str | None:
     if is_identifier(sheet, name, column.kind, column.values):
         return "it looks like a second identifier"
     if column.kind == "category":

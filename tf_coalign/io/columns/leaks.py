@@ -18,7 +18,7 @@ MAX_ERROR_SHARE = 0.02
 
 
 @dataclass(frozen=True)
-class Answers:
+class LeakCheck:
     """The labels of some `rows` of one type, as `codes` into `names`. A set of labels counts as one."""
 
     rows: NDArray[np.intp]
@@ -26,7 +26,7 @@ class Answers:
     names: NDArray[np.str_]
 
     @classmethod
-    def of(cls, labels: Labels, span: slice) -> Answers | None:
+    def of(cls, labels: Labels, node_type: str, span: slice, suspects: list[str]) -> LeakCheck | None:
         """None if the nodes in `span` do not have two different labels."""
         rows = np.flatnonzero(np.isin(labels.split[span], (TRAIN, VAL)))
         rows = rows[:: len(rows) // SAMPLE_ROWS + 1]

@@ -23,8 +23,8 @@ PURPOSE = "that the model was trained on"
 
 def read_like(
     schema: Schema, node_type: str, source: Source, encoding: str | None, notes: list[str]
-) -> tuple[NodeTable, IdLookup]:
-    """The nodes in `source`, with the columns and kinds of `node_type`. Other columns are ignored."""
+) -> tuple[NodeTable, IdLookup, RawTable]:
+    """The nodes in `source`, with the columns and kinds of `node_type`. The raw table has the others too."""
     layout = schema.layout.get("nodes", {}).get(node_type, {})
     trained = schema.nodes[node_type]
     names = [part for name, column in trained.items() for part in column.parts or [name]]
@@ -54,7 +54,7 @@ def read_like(
             parse_options = dict(layout.get("habits", {}).get(name, {}))
             columns[name] = read_column(sheet, sheet.require(name, PURPOSE), kind, parse_options)
     notes.extend(missing_values(sheet, columns))
-    return NodeTable(ids, columns), IdLookup(sheet.name, id_column, ids, sheet.text(id_column))
+    return NodeTable(ids, columns), IdLookup(sheet.name, id_column, ids, sheet.text(id_column)), sheet
 
 
 def _read_vector(

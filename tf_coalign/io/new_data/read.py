@@ -1,11 +1,11 @@
 """Tables that arrive after training: a few new nodes, or a newer copy of the whole graph."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from tf_coalign.errors import InputError
@@ -15,10 +15,11 @@ from tf_coalign.io.edges.id_lookup import IdLookup
 from tf_coalign.io.edges.read import RESPELLED, median_weight, read_relation
 from tf_coalign.io.formats.sources import Source, holds_edges, is_array
 from tf_coalign.io.new_data.conform import read_like
-from tf_coalign.io.options import Edges, Key, Nodes, relation_sources
+from tf_coalign.io.new_data.labels import newer_labels
+from tf_coalign.io.options import Edges, Key, Names, Nodes, relation_sources
 from tf_coalign.io.raw_table import listing, series
 from tf_coalign.io.schema import Schema
-from tf_coalign.io.tables import Labels, NodeTable, Tables
+from tf_coalign.io.tables import NodeTable, Tables
 
 __all__ = ["NewNodes", "Schema", "read_new", "read_newer"]
 
@@ -56,7 +57,7 @@ def read_new(
     notes: list[str] = []
     sources, tables, lookups = _node_sources(schema, nodes), {}, {}
     for node_type, source in sources.items():
-        tables[node_type], lookups[node_type] = read_like(schema, node_type, source, encoding, notes)
+        tables[node_type], lookups[node_type], _ = read_like(schema, node_type, source, encoding, notes)
     frames = {}
     for key, edge_sheet in _edge_sheets(schema, nodes, edges, tables, encoding, notes).items():
         notes.extend(edge_sheet.sheet.notes)
@@ -80,15 +81,24 @@ def read_newer(
     *,
     encoding: str | None = None,
     drop_unknown_edges: bool = False,
+    label: Any = None,
+    split_column: Names = None,
+    use_labels: bool = True,
 ) -> Tables:
-    """Reads every table of `old` again. Nodes keep their label and split by id, and new ones have neither."""
+    """Reads every table of `old` again, with its new and corrected labels. Nodes keep their split by id.
+
+    Args:
+        label, split_column: As for `read_tables`. By default, the columns that `old` was read from. Where the
+            tables lack them, nodes keep their labels by id.
+        use_labels: If false, nodes keep their labels by id, and a note counts the labels that were not used.
+    """
     schema = Schema.of(old)
     notes: list[str] = []
     sources = _node_sources(schema, nodes)
     _require_all(schema.nodes, sources, "--nodes")
-    tables, lookups = {}, {}
+    tables, lookups, raw = {}, {}, {}
     for node_type in schema.nodes:
-        tables[node_type], lookups[node_type] = read_like(
+        tables[node_type], lookups[node_type], raw[node_type] = read_like(
             schema, node_type, sources[node_type], encoding, notes
         )
     sheets = _edge_sheets(schema, nodes, edges, tables, encoding, notes)
@@ -107,7 +117,8 @@ def read_newer(
                 usual_weight=median_weight(relation.weight),
             )
         )
-    return Tables(tables, tuple(relations), _carry_labels(old, tables, notes), tuple(notes), old.layout)
+    labels, layout = newer_labels(old, tables, raw, label, split_column, use_labels, notes)
+    return Tables(tables, tuple(relations), labels, tuple(notes), layout)
 
 
 def _numbered_twice(table: str, column: str) -> InputError:
@@ -202,16 +213,3 @@ def _edge_frame(
     if dropped := (~keep).sum():
         notes.append(f"{edges.sheet.name}: repeats, self-loops and edges of weight 0 dropped: {dropped:,}.")
     return frame[keep].reset_index(drop=True)
-
-
-def _carry_labels(old: Tables, tables: Mapping[str, NodeTable], notes: list[str]) -> Labels:
-    """Looks each node up in `old`. Row -1, which a new node gets, is an added row with no label or split."""
-    found = [old.nodes[node_type].ids.get_indexer(table.ids) for node_type, table in tables.items()]
-    rows = np.concatenate(
-        [np.where(row < 0, -1, row + old.span(t).start) for t, row in zip(tables, found, strict=True)]
-    )
-    kept = int((rows >= 0).sum())
-    notes.append(f"Nodes kept: {kept:,}; added: {len(rows) - kept:,}; removed: {old.node_count - kept:,}.")
-    labels = old.labels
-    matrix = sp.vstack([labels.matrix, sp.csr_array((1, labels.matrix.shape[1]), dtype=bool)], format="csr")
-    return replace(labels, matrix=matrix[rows], split=np.append(labels.split, np.int8(0))[rows])

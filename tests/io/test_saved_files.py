@@ -144,7 +144,10 @@ def test_refusals(write, nodes, message):
     assert "papers.csv" in str(error.value)
 
 
-@pytest.mark.parametrize("name", ["n.parquet", "n.graphml", "n.csv.gz", "n.xlsx"])
+@pytest.mark.parametrize(
+    "name",
+    ["n.parquet", "n.graphml", "n.csv.gz", "n.xlsx", "n.json", "n.npy", "n.npz", "n.mtx", "n.gml", "n.gexf"],
+)
 def test_damaged_and_missing_files(write, tmp_path, name):
     for path in (tmp_path / name, write("damaged_" + name, "id,topic\n")):
         with pytest.raises(InputError, match=name):
@@ -239,7 +242,7 @@ def test_when_no_edge_fits_the_id_column_is_named(write):
 
 
 def test_reading_does_not_import_tensorflow():
-    modules = ", ".join(f"tf_coalign.io.{name}" for name in ("read", "later", "storage", "summary"))
+    modules = ", ".join(f"tf_coalign.io.{name}" for name in ("read", "new_data.read", "storage", "summary"))
     subprocess.run(
         [sys.executable, "-c", f"import sys, {modules}; assert 'tensorflow' not in sys.modules"], check=True
     )

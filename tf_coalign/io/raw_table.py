@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -20,8 +21,14 @@ MAX_CELL_BYTES = 1_000_000
 MAX_COLUMNS = 20_000
 LIST_SEPARATOR = "|"
 WHOLE_FLOAT = r"^(-?\d+)\.0+$"  # how a whole number is saved once its column has a gap
-# Neptune and Neo4j exports write `~id`, `:START_ID` and `country:string`.
-DECORATION = re.compile(r"^[~:]|(?<=.):(string|int|long|short|byte|float|double|bool|boolean|date)(\[\])?$")
+MISSING = ("", "na", "n/a", "nan", "null", "none", "nat", "<na>", "#n/a", "-", "–", "—", "?", ".", "\\n")
+# Neo4j marks a column's role, as in `personId:ID(Person)` and `:START_ID(Person)`.
+ROLE = re.compile(r":((?:start_|end_)?id)(?:\([^()]*\))?(?:\{[^{}]*\})?$", re.IGNORECASE)
+# Neptune and Neo4j write `~id`, `:TYPE` and `country:string`, and NumPy writes `# id`.
+DECORATION = re.compile(
+    r"^[~:]|^#\s*(?=.)|(?<=.):(string|char|int|long|short|byte|float|double|bool|boolean|(local)?date(time)?)"
+    r"(\[\])?$"
+)
 
 type Cells = pa.ChunkedArray
 
@@ -36,6 +43,9 @@ class RawTable:
         folder: Where relative image paths start.
         matrix: The features, when the source was an array.
         delimiter: Empty unless the source was a delimited file.
+        header_assumed: Whether the first row was taken for the header though nothing showed that it is one.
+        adjacency_shape: The shape of the matrix, when the edges' ends are its row and column numbers.
+        cache: What readers of columns have worked out, and would otherwise work out again.
     """
 
     name: str
@@ -46,20 +56,28 @@ class RawTable:
     header: bool = True
     delimiter: str = ""
     notes: tuple[str, ...] = ()
+    header_assumed: bool = False
+    adjacency_shape: tuple[int, int] | None = None
+    cache: dict[Any, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    @classmethod
+    def empty(cls, name: str, *columns: str) -> RawTable:
+        return cls(name, {column: pa.chunked_array([[]], pa.string()) for column in columns})
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
 
     @cached_property
     def _by_plain_name(self) -> dict[str, str]:
-        return {plain(name): name for name in reversed(self.columns)}
+        roles = {role[1].lower(): name for name in reversed(self.columns) if (role := ROLE.search(name))}
+        return {plain(name): name for name in reversed(self.columns)} | roles
 
     def may_be_saved_index(self, column: str) -> bool:
         """Whether the first column alone has no name, like the index that pandas saves, and this is it."""
         return self.header and column in ("column1", "Unnamed: 0") and "column2" not in self.columns
 
     def find(self, *names: str) -> str | None:
-        """The first of `names` that the sheet has, in any letter case or an export's spelling."""
+        """The first of `names` that the table has, in any letter case or an export's spelling."""
         for name in names:
             found = name if name in self.columns else self._by_plain_name.get(plain(name))
             if found is not None:
@@ -99,7 +117,10 @@ class RawTable:
 
 def plain(name: str) -> str:
     """A column's name without what people vary: case, spacing and an export's decoration."""
-    name = DECORATION.sub("", unicodedata.normalize("NFKC", name).strip().casefold())
+    name = unicodedata.normalize("NFKC", name).strip().casefold()
+    if role := ROLE.search(name):
+        name = name[: role.start()] or role[1]
+    name = DECORATION.sub("", name)
     return re.sub(r"[\s_-]+", "_", name)
 
 
@@ -108,14 +129,22 @@ def listing(names: Iterable[str], limit: int = 20) -> str:
     return ", ".join(shown if len(shown) <= limit else [*shown[: limit - 2], "...", shown[-1]]) or "none"
 
 
-def name_columns(table: str, names: Iterable[str]) -> list[str]:
-    """Checks a header, and calls a column without a name `column1`, `column2` and so on by its position."""
+def name_columns(table: str, names: Iterable[str], repeats: bool = False) -> list[str]:
+    """Checks a header, and calls a column without a name `column1`, `column2` and so on by its position.
+
+    With `repeats`, a name may come again, as both ends of an edge are `paper`. The second is `paper.1`.
+    """
     named = [name.strip() or f"column{position}" for position, name in enumerate(names, 1)]
     if len(named) > MAX_COLUMNS:
         raise InputError(
             f"{table}: {len(named):,} columns, and the limit is {MAX_COLUMNS:,}."
             " Pass wide features as a sparse matrix or as one vector column."
         )
+    if repeats:
+        seen: Counter[str] = Counter()
+        for position, name in enumerate(named):
+            named[position] = f"{name}.{seen[name]}" if seen[name] else name
+            seen[name] += 1
     repeated = pd.Index(named).duplicated()
     if repeated.any():
         raise InputError(

@@ -1,6 +1,5 @@
 """What was read, in a few lines."""
 
-
 from tf_coalign.io.tables import SPLITS, Column, Tables
 
 

@@ -9,9 +9,8 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from tf_coalign.io.raw_table import RawTable, is_list, is_number, series
+from tf_coalign.io.raw_table import MISSING, RawTable, is_list, is_number, series
 
-MISSING = ("", "na", "n/a", "nan", "null", "none", "nat", "<na>", "#n/a", "-", "–", "—", "?", ".", "\\n")
 LARGEST = float(np.finfo(np.float32).max)
 SPARSE_BELOW = 0.25
 # A number, by its decimal mark. Thousands are marked by the other one, a space or an apostrophe.

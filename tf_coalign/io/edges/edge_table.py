@@ -70,7 +70,7 @@ def open_edges(
         raise InputError(f"{sheet.name}: edges need two columns, and it has only {listing(sheet.columns)}.")
     pairs = [(sheet.find(first), sheet.find(second)) for first, second in (expected, *END_NAMES)]
     named = next((pair for pair in pairs if all(pair)), None)
-    if not named and header is None and sheet.header and sheet.delimiter:
+    if not named and header is None and sheet.header_assumed:
         first_row = list(sheet.columns)[:2]
         if wanted.get("header") is False or any(index.isin(first_row).any() for index in ids):
             edges = open_edges(source, key, wanted, ids, encoding=encoding, header=False)

@@ -1,134 +1,156 @@
-"""CSV and TSV files to sheets of strings."""
+"""CSV, TSV and other delimited text, with every cell as a string."""
 
-import gzip
-import zlib
-from collections import deque
-from collections.abc import Collection
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
+from numpy.typing import NDArray
 
 from tf_coalign.errors import InputError
-from tf_coalign.io.formats.dialect import Dialect, sniff
-from tf_coalign.io.raw_table import Cells, RawTable, name_columns
+from tf_coalign.io.formats import edge_lists
+from tf_coalign.io.formats.content import format_suffix, line_at, read_utf8
+from tf_coalign.io.formats.dialect import Dialect, OddRow, row_lines, sniff
+from tf_coalign.io.formats.header import SAMPLE_ROWS, Start, find_start, used_width
+from tf_coalign.io.formats.request import Request
+from tf_coalign.io.raw_table import MAX_CELL_BYTES, Cells, RawTable, name_columns
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-BLOCK_BYTES = 1 << 23
+SAMPLE_BYTES = 1 << 16
+MIN_SAMPLE_LINES = 8
+MAX_LINE_BYTES = 1 << 24
 
 
-def read_delimited(
-    path: Path, *, encoding: str | None, header: bool | None, expected: Collection[str], pairs: bool
-) -> RawTable:
-    """Reads every cell as a string. In a file of `pairs`, a space may be the delimiter."""
-    name = str(path)
-    data, notes = _utf8(path, encoding)
-    dialect = sniff(name, data, header, expected)
-    line, first = next(dialect.records(name, data), (0, []))
-    if pairs and len(first) == 1 and " " in first[0].strip():
-        dialect = replace(sniff(name, data[: 1 << 16].replace(b" ", b"\t"), header, expected), delimiter=" ")
-        line, first = next(dialect.records(name, data), (0, []))
-    if not first:
+def read_delimited(path: Path, request: Request) -> RawTable:
+    data, notes = read_utf8(path, request.encoding)
+    table = _read(path, data, request)
+    return replace(table, notes=(*notes, *table.notes))
+
+
+def _read(path: Path, data: bytes, request: Request) -> RawTable:
+    name, suffix, lines = str(path), format_suffix(path), _first_lines(path, data)
+    if request.edges and edge_lists.has_attribute_dicts(lines):
+        return edge_lists.read_attribute_dicts(name, data)
+    dialect, rows = (
+        sniff(b"".join(lines), request, suffix in (".csv", ".tsv")) if lines else (Dialect(","), [])
+    )
+    if not rows:
         raise InputError(f"{name}: the file is empty.")
-    dialect = replace(dialect, start=line - 1)
-    names = name_columns(f"{name}, line {line}", first if dialect.header else [""] * len(first))
-    columns = _parse_tidy(name, data, dialect, first) or _parse_untidy(name, data, dialect, first)
-    if dialect.start:
-        notes.append(f"{name}: lines skipped above the table: {dialect.start:,}.")
-    if header is None and not dialect.header:
-        notes.append(f"{name}: line {line} is data, so the columns are called column1, column2 and so on.")
+    if request.edges and (suffix == ".adjlist" or edge_lists.is_adjacency_list(rows, request)):
+        return edge_lists.read_adjacency_list(name, data, dialect.delimiter)
+    start = find_start(rows, request)
+    where = f"{name}, line {start.line}"
+    name_columns(where, [""] * len(start.cells))  # Too many columns are refused before they are parsed.
+    if (
+        request.labels
+        and len(start.cells) == 1
+        and not start.header
+        and not b"".join(lines[: start.line - 1]).strip()
+    ):
+        start = replace(start, line=1)  # In row order, a blank line is a node without a label.
+    body = data[sum(map(len, lines[: start.line - 1])) :]
+    if dialect.unpad(first_line := lines[start.line - 1]) != first_line:
+        body = dialect.unpad(body)
+    grid = _parse(name, body, dialect, start, request)
+    first = [cells[0].as_py() for cells in grid.columns] if start.header else [""] * grid.num_columns
+    names = name_columns(where, first, repeats=request.edges)
+
+    skipped = np.zeros(len(grid), bool)
+    if not request.labels or grid.num_columns > 1:
+        skipped[_rows_like(grid, [""] * len(first))] = True
+    notes = start.notes(name, request)
+    if start.header and len(repeats := _rows_like(grid, first)[1:]):
+        skipped[repeats] = True
+        notes += (f"{name}: repeats of the header skipped: {len(repeats):,}.",)
+    kept = (grid.filter(~skipped) if skipped.any() else grid).slice(int(start.header))
 
     def place(row: int) -> str:
-        return f"line {next(islice(dialect.records(name, data), row + dialect.header, None), ('?',))[0]}"
+        return f"line {start.line + row_lines(grid)[np.flatnonzero(~skipped)[row + start.header]]}"
 
-    filled = {
-        column: cells[int(dialect.header) :]
-        for column, cells in zip(names, columns, strict=True)
-        if not dialect.header or pc.max(pc.binary_length(cells)).as_py()
+    columns = {
+        column: cells
+        for column, typed, cells in zip(names, first, kept.columns, strict=True)
+        if typed or not start.header or pc.max(pc.binary_length(cells)).as_py()
     }
-    return RawTable(name, filled, place, path.parent, None, dialect.header, dialect.delimiter, tuple(notes))
-
-
-def _utf8(path: Path, encoding: str | None) -> tuple[bytes, list[str]]:
-    """The file's text as UTF-8, and a note if its encoding was a guess."""
-    data = path.read_bytes()
-    try:
-        data = gzip.decompress(data) if path.suffix.lower() == ".gz" else data
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{path}: the gzip file is damaged: {error}.") from error
-    notes = []
-    if encoding is None and not data.isascii():
-        # Any bytes that decode are accepted, however odd the text, and valid UTF-8 is UTF-8.
-        matches = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=np.inf)
-        encoding = min((match.encoding for match in matches), key=ENCODINGS.index, default="utf_8")
-        if encoding == "cp1252":
-            notes.append(f"{path}: read as Windows-1252. If it is in another encoding, pass --encoding.")
-    try:
-        data = data.decode(encoding).lstrip("\ufeff").encode() if encoding else data
-    except LookupError as error:
-        raise InputError(f"--encoding: {encoding!r} is not a known text encoding.") from error
-    except UnicodeError as error:
-        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise InputError(
-            f"{path}, line {line}: not {encoding} text. Name its encoding with --encoding."
-        ) from error
-    if (position := data.find(b"\0")) >= 0:
-        line = data.count(b"\n", 0, position) + 1
-        raise InputError(f"{path}, line {line}: a NUL byte, so this is not text, or it needs --encoding.")
-    return data, notes
-
-
-def _parse_tidy(name: str, data: bytes, dialect: Dialect, first: list[str]) -> list[Cells] | None:
-    """The columns, header included, from Arrow's parallel parser. None if the file needs a closer look."""
-    keys = [str(position) for position in range(len(first))]
-    quoted = dialect.quoted and b'"' in data
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(column_names=keys, skip_rows=dialect.start, block_size=BLOCK_BYTES),
-            pyarrow.csv.ParseOptions(
-                delimiter=dialect.delimiter, quote_char='"' if quoted else False, newlines_in_values=quoted
-            ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string()), check_utf8=False),
-        )
-    except pa.ArrowInvalid:
-        return None
-    if not len(table) or [cells[0].as_py() for cells in table.columns] != first:
-        return None  # Spaces follow the delimiters.
-    if quoted and any(pc.any(pc.match_substring_regex(cells, "[\r\n]")).as_py() for cells in table.columns):
-        deque(dialect.records(name, data, strict=True), 0)  # Arrow lets an open quote swallow later rows.
-    blank = _is_blank(table[0])
-    for cells in table.columns[1:]:
-        if not pc.any(blank).as_py():
-            return table.columns
-        blank = pc.and_(blank, _is_blank(cells))
-    return table.filter(pc.invert(blank)).columns
-
-
-def _is_blank(cells: Cells) -> Cells:
-    return pc.or_(pc.invert(pc.binary_length(cells).cast(pa.bool_())), pc.ascii_is_space(cells))
-
-
-def _parse_untidy(name: str, data: bytes, dialect: Dialect, first: list[str]) -> list[Cells]:
-    """Accepts spaces after delimiters and spare delimiters at a line's end, and names any other fault."""
-    width = len(first)
-    needed = (
-        max(position for position, cell in enumerate(first, 1) if cell.strip()) if dialect.header else width
+    return RawTable(
+        name,
+        columns,
+        place,
+        header=start.header,
+        delimiter=dialect.delimiter,
+        notes=notes,
+        header_assumed=start.assumed,
     )
-    rows = []
-    for line, cells in dialect.records(name, data, strict=True):
-        if len(cells) < needed or any(map(str.strip, cells[width:])):
+
+
+def _first_lines(path: Path, data: bytes) -> list[bytes]:
+    """Whole lines from the top of the file, enough to show its layout."""
+    for size in (SAMPLE_BYTES, MAX_LINE_BYTES // 16, MAX_LINE_BYTES):
+        lines = data[:size].splitlines(keepends=True)[: None if size >= len(data) else -1]
+        filled = [
+            position for position, line in enumerate(lines) if line.strip() and line[:2] not in (b"# ", b"% ")
+        ]
+        if len(filled) >= MIN_SAMPLE_LINES or size >= len(data):
+            break
+    if size < len(data) and not lines:
+        raise InputError(f"{path}, line 1: a row is over the limit of {MAX_LINE_BYTES:,} bytes.")
+    enough = filled[: SAMPLE_ROWS if size == SAMPLE_BYTES else MIN_SAMPLE_LINES]
+    return lines[: enough[-1] + 1] if enough else lines[:SAMPLE_ROWS]
+
+
+def _parse(name: str, body: bytes, dialect: Dialect, start: Start, request: Request) -> pa.Table:
+    """Every row from the table's first on. Spare delimiters at a line's end pass; other faults are named."""
+    dialect, body = dialect.standard_quotes(body)
+    if (position := dialect.open_quote(body)) is not None:
+        raise InputError(
+            f"{name}, line {start.line + line_at(body, position) - 1}: a quote is not closed."
+            " Put the cell in quotes, and double each quote inside it."
+        )
+    width, delimiter = len(start.cells), dialect.delimiter
+    try:
+        return dialect.parse(body, width)
+    except pa.ArrowInvalid:
+        odd: list[OddRow] = []
+    try:
+        table = dialect.parse(dialect.unpad(body), width, odd.append)
+    except pa.ArrowInvalid as error:
+        line = start.line + int(np.argmax([len(line) for line in body.splitlines()]))
+        raise InputError(
+            f"{name}, line {line}: a row is over the limit of {MAX_LINE_BYTES:,} bytes,"
+            f" or a cell over the limit of {MAX_CELL_BYTES:,}."
+        ) from error
+    needed = used_width(start.cells) if start.header else width
+    mended = {}
+    for row in odd:
+        text = row.text.rstrip(delimiter + " \t")
+        used = row.actual_columns - row.text.count(delimiter, len(text))
+        if text and (row.actual_columns < needed or used > width):
+            line = start.line + row_lines(dialect.merge(table, mended))[row.number - 1]
             fix = "Add the missing cells, or remove the line"
-            if len(cells) > width:
-                fix = f"Put quotes around a cell that contains {dialect.delimiter!r}"
+            if used > width:
+                fix = f"Put quotes around a cell that contains {delimiter!r}"
+            if request.edges and (start.assumed or not start.header):
+                fix += (
+                    ". If the file is an adjacency list, a node and its neighbours a line, name it *.adjlist"
+                )
             raise InputError(
-                f"{name}, line {line}: expected {needed} cells, as on line {dialect.start + 1},"
-                f" and found {len(cells)}. {fix}."
+                f"{name}, line {line}: expected {needed} cells, as on line {start.line},"
+                f" and found {row.actual_columns}. {fix}."
             )
-        rows.append((cells + [""] * width)[:width])
-    return [pa.chunked_array([cells], pa.string()) for cells in zip(*rows, strict=True)]
+        mended[row.number - 1] = text + delimiter * (width - used)
+    return dialect.merge(table, mended)
+
+
+def _rows_like(grid: pa.Table, pattern: list[str]) -> NDArray[np.intp]:
+    """The rows with these cells, but for outer spaces and the byte-order mark of a file that was appended."""
+    rows = np.flatnonzero(np.asarray(_is_like(grid[0], pattern[0])))
+    for position in range(1, len(pattern)):
+        if not len(rows) or (rows.tolist() == [0] and any(pattern)):
+            break
+        rows = rows[np.asarray(_is_like(grid[position].take(rows), pattern[position]))]
+    return rows
+
+
+def _is_like(cells: Cells, text: str) -> Cells:
+    same = pc.equal(cells, text)
+    return pc.or_(same, pc.equal(cells, "\ufeff" + text) if text else pc.ascii_is_space(cells))

@@ -1,98 +1,176 @@
-"""Asks DuckDB's sniffer how a delimited file is laid out."""
+"""Splits delimited text into cells, with Arrow's parser, and finds the delimiter by trying each."""
 
-import csv
-import io
-import tempfile
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
-from pathlib import Path
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
-import duckdb
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+from numpy.typing import NDArray
 
-from tf_coalign.errors import InputError
-from tf_coalign.io.raw_table import MAX_CELL_BYTES, MAX_COLUMNS, plain
+from tf_coalign.io.formats.header import COMMENT, Row, is_numeral, used_width, usual_width
+from tf_coalign.io.formats.request import Request
+from tf_coalign.io.raw_table import MAX_COLUMNS
 
-SAMPLE_LINES = 100
-SAMPLE_BYTES = 1 << 16
-# The first skips a title; the second still finds the delimiter when a row is ragged.
-SNIFF_MODES = ("strict_mode=true", "ignore_errors=true")
+DELIMITERS = "\t;,|"  # The earlier wins a tie: `1,5;2,5` is two numbers.
+BLOCK_BYTES = 1 << 24
+# What stands between a cell's quotes: the standard doubles a quote, and Spark puts a backslash before it.
+DOUBLED = rb'(?:[^"]++|"")*+'
+BACKSLASHED = rb'(?:[^"\\]++|\\[\s\S])*+'
+
+type OddRow = pyarrow.csv.InvalidRow
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """`start` counts the lines above the header, or above the first row if there is no header."""
-
-    delimiter: str = ","
+    delimiter: str
     quoted: bool = True
-    start: int = 0
-    header: bool = True
 
-    def records(self, name: str, data: bytes, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
-        """Each row that is not blank, with its line. Slow, so only for samples, refusals and untidy files."""
-        csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_BYTES))
-        reader = csv.reader(
-            io.TextIOWrapper(io.BytesIO(data), "utf-8", "replace", newline=""),
-            delimiter=self.delimiter,
-            quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
-            skipinitialspace=True,
-            strict=strict,
+    def parse(
+        self, data: bytes, width: int, on_odd_row: Callable[[OddRow], object] | None = None
+    ) -> pa.Table:
+        """Every row as strings, blank ones too. One of another width goes to `on_odd_row`, or raises."""
+
+        def skip(row: OddRow) -> str:
+            return "skip" if on_odd_row and on_odd_row(row) is None else "error"
+
+        keys = [str(position) for position in range(width)]
+        quoted = self.quoted and b'"' in data
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            # Rows have numbers only when one thread reads them.
+            pyarrow.csv.ReadOptions(column_names=keys, block_size=BLOCK_BYTES, use_threads=not on_odd_row),
+            pyarrow.csv.ParseOptions(
+                delimiter=self.delimiter,
+                quote_char='"' if quoted else False,
+                newlines_in_values=quoted,
+                ignore_empty_lines=False,
+                invalid_row_handler=skip if on_odd_row else None,
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string()), check_utf8=False),
         )
-        line = 1
-        try:
-            for cells in reader:
-                if line > self.start and any(map(str.strip, cells)):
-                    yield line, cells
-                line = reader.line_num + 1
-        except csv.Error as error:
-            cause = "a quote is not closed. Put the cell in quotes, and double each quote inside it"
-            if "limit" in str(error):
-                cause = f"a cell is over the limit of {MAX_CELL_BYTES:,} bytes, or a quote is not closed"
-            raise InputError(f"{name}, line {line}: {cause}.") from error
+
+    def merge(self, table: pa.Table, mended: dict[int, str]) -> pa.Table:
+        """Puts rows of text, by their position from 0, among the rows that were parsed."""
+        if not mended:
+            return table
+        extra = self.parse("".join(text + "\n" for text in mended.values()).encode(), table.num_columns)
+        is_extra = np.zeros(len(table) + len(extra), bool)
+        is_extra[list(mended)] = True
+        order = np.where(is_extra, len(table) + is_extra.cumsum(), (~is_extra).cumsum()) - 1
+        return pa.concat_tables([table, extra]).take(order)
+
+    def unpad(self, data: bytes) -> bytes:
+        """Removes the spaces that follow a delimiter or start a line."""
+        cell = rb'("%b")?' % DOUBLED if self.quoted else b"()"
+        return re.sub(rb'([%b])(?=[ "]) *%b' % (self._breaks, cell), rb"\1\2", b"\n" + data)[1:]
+
+    def standard_quotes(self, data: bytes) -> tuple[Dialect, bytes]:
+        """Rewrites Spark's `\\"` as `""`. Many tab-separated files use no quoting: a quote is a character."""
+        if b'"' not in data or (self.delimiter != "\t" and b'\\"' not in data):
+            return self, data
+        if self._first_bad_quote(data, DOUBLED) is None:
+            return self, data
+        if b'\\"' in data and self._first_bad_quote(data, BACKSLASHED) is None:
+            cell = rb'"(?<![^%b]")%b"' % (self._breaks, BACKSLASHED)
+            return self, re.sub(cell, _without_backslashes, data)
+        return Dialect(self.delimiter, quoted=self.delimiter != "\t"), data
+
+    def open_quote(self, data: bytes) -> int | None:
+        """The position of a quote that would swallow later rows, which Arrow lets pass."""
+        closed_early = rb'|"(?:[^"\r\n]++|"")*+"'
+        return self._first_bad_quote(data, DOUBLED, closed_early) if self.quoted and b'"' in data else None
+
+    def sample_rows(self, sample: bytes) -> list[Row]:
+        """The rows that are not blank, whatever their widths. One that is too wide comes back empty."""
+        dialect, sample = self.standard_quotes(self.unpad(sample))
+        odd: list[OddRow] = []
+        count = len(dialect.parse(sample, 1, odd.append)) + len(odd)
+        widths = [1] * count
+        for row in odd:
+            widths[row.number - 1] = row.actual_columns
+        width, odd = min(max(widths), MAX_COLUMNS), []
+        table = dialect.parse(sample, width, odd.append)
+        padded = {
+            row.number - 1: row.text + self.delimiter * (width - row.actual_columns)
+            if row.actual_columns < width and dialect.open_quote(row.text.encode()) is None
+            else "?" + self.delimiter * (width - 1)
+            for row in odd
+        }
+        table = dialect.merge(table, padded)
+        flat = pa.chunked_array([chunk for cells in table.columns for chunk in cells.chunks]).to_pylist()
+        rows, line = [], 1
+        for position, size in enumerate(widths):
+            cells = flat[position::count][:size] + [""] * (size - width)
+            if used := used_width(cells):
+                rows.append((line, cells[:used] if self.delimiter == " " else cells))
+            line += len(",".join([*cells, "."]).encode().splitlines())
+        return rows
+
+    @property
+    def _breaks(self) -> bytes:
+        return self.delimiter.encode() + rb"\r\n"
+
+    def _first_bad_quote(self, data: bytes, inside: bytes, also: bytes = b"") -> int | None:
+        """Where a cell opens with a quote that does not close at its end."""
+        pattern = rb'(?:[^"]++|(?<=[^%b])"|"%b"(?![^%b])%b)*+' % (self._breaks, inside, self._breaks, also)
+        match = re.match(pattern, data)
+        return match.end() if match and match.end() < len(data) else None
 
 
-def sniff(name: str, data: bytes, header: bool | None, expected: Collection[str]) -> Dialect:
-    """Finds the dialect of UTF-8 `data`. A row that holds all the `expected` names is the header."""
-    lines = data[: 4 * MAX_CELL_BYTES].splitlines()[:SAMPLE_LINES]
-    if lines and max(map(lines[0].count, b",;\t")) >= MAX_COLUMNS:
-        return Dialect(chr(max(b",;\t", key=lines[0].count)))  # To be refused, and slow to sniff.
-    while len(lines) > 5 and sum(map(len, lines)) > SAMPLE_BYTES:
-        lines.pop()
-    sample = b"\n".join([*lines, b""])
-    wanted = set(map(plain, expected)) if header is not False else set()
-    guesses = []
-    for guess in _guesses(sample):
-        rows = list(replace(guess, start=0).records(name, sample))
-        for line, cells in rows:
-            if wanted and len(cells) > 1 and wanted <= set(map(plain, cells)):
-                return replace(guess, start=line - 1, header=True)
-        guesses.append((guess, rows))
-    if not guesses:
-        return Dialect(header=header is not False)
-    guess, rows = max(guesses, key=lambda option: any(len(cells) > 1 for _, cells in option[1]))
-    above = sum(line <= guess.start and len(cells) > 1 for line, cells in rows)
-    # A few long rows at the end are a fault to report, and do not make a title of everything above them.
-    rows = rows if 2 * above >= len(rows) else [row for row in rows if row[0] > guess.start]
-    if header is None:
-        # Above numbers, a header such as `id,0,1` looks like data to the sniffer.
-        header = guess.header or not rows or plain(rows[0][1][0]) in ("id", "")
-    # A spreadsheet pads a title with empty cells, which hides it from the sniffer.
-    start = next((line for line, cells in rows if (any(cells[1:]) if header else len(cells) > 1)), 1)
-    return replace(guess, start=start - 1, header=header)
+def _without_backslashes(cell: re.Match[bytes]) -> bytes:
+    return re.sub(rb'\\(["\\])', lambda escape: b'""' if escape[1] == b'"' else b"\\", cell[0])
 
 
-def _guesses(sample: bytes) -> Iterator[Dialect]:
-    with tempfile.TemporaryDirectory() as folder, duckdb.cursor() as database:
-        path = Path(folder, "sample.csv")
-        path.write_text(sample.decode(errors="ignore"), encoding="utf-8", newline="")
-        for mode in SNIFF_MODES:
-            query = (
-                "select Delimiter, Quote, SkipRows, HasHeader"
-                f" from sniff_csv(?, {mode}, comment='', auto_type_candidates=['DOUBLE', 'VARCHAR'])"
-            )
-            try:
-                [(delimiter, quote, start, header)] = database.execute(query, [str(path)]).fetchall()
-            except duckdb.Error:
-                continue
-            # Many tab-separated files use no quoting, so that a quote in them is only a character.
-            quoted = delimiter != "\t" or quote == '"' or b'"' not in sample
-            yield Dialect(delimiter, quoted, start, header)
+def row_lines(table: pa.Table) -> NDArray[np.int64]:
+    """The line, from 0, on which each row starts, and then the line after the last."""
+    inner = sum(np.asarray(pc.count_substring_regex(cells, r"\r\n|\r|\n")) for cells in table.columns)
+    return np.append(0, np.cumsum(inner + 1, dtype=np.int64))
+
+
+def sniff(sample: bytes, request: Request, is_csv: bool) -> tuple[Dialect, list[Row]]:
+    """The dialect that makes the most even table of the sample, and the sample's rows."""
+    rows = {mark: Dialect(mark).sample_rows(sample) for mark in DELIMITERS if mark.encode() in sample}
+    scores = {mark: _evenness(rows[mark], mark, request) for mark in rows}
+    for mark in sorted(rows, key=lambda mark: -scores[mark]):
+        if any(len(cells) > 1 and request.is_header(cells) for _, cells in rows[mark]):
+            return Dialect(mark), rows[mark]
+    whole = rows.get(",") or Dialect(",").sample_rows(sample)
+    if not whole or (len(whole[0][1]) == 1 and request.is_header(whole[0][1])):
+        return Dialect(","), whole[:1]
+    if any(scores.values()):
+        mark = max(scores, key=scores.__getitem__)
+        return Dialect(mark), rows[mark]
+    if b" " in sample:
+        spaced = _without_comments(Dialect(" ").sample_rows(sample))
+        if request.edges or _is_spaced_table([cells for _, cells in spaced], request, is_csv):
+            return Dialect(" "), spaced
+    return Dialect(","), [row for row in whole if len(row[1]) == 1] or whole
+
+
+def _without_comments(rows: Sequence[Row]) -> list[Row]:
+    return [row for row in rows if not COMMENT.match(row[1][0])] or list(rows)
+
+
+def _evenness(rows: Sequence[Row], delimiter: str, request: Request) -> int:
+    """How many rows have the usual width, or 0 if the delimiter only occurs inside a few cells."""
+    rows = _without_comments(rows)
+    widths = [len(cells) for _, cells in rows]
+    split = [width > 1 for width in widths]
+    if not any(split) or (not split[0] and 2 * sum(split) <= len(split)):
+        return 0
+    if request.labels and delimiter in ";|" and 2 * len({cells[0] for _, cells in rows}) <= len(rows):
+        return 0  # It separates a row's labels, as ids would not repeat.
+    return widths.count(usual_width(widths))
+
+
+def _is_spaced_table(rows: Sequence[list[str]], request: Request, is_csv: bool) -> bool:
+    """Whether spaces separate columns, and not the words of a single column."""
+    if len(rows[0]) < 2 or any(len(cells) != len(rows[0]) for cells in rows[:2]):
+        return False
+    if request.is_header(rows[0]) or all(is_numeral(cell) for cells in rows[1:] or rows for cell in cells):
+        return True
+    starts_with_ids = len({cells[0] for cells in rows}) == len(rows)
+    return not is_csv and starts_with_ids and len(set(map(len, rows))) == 1

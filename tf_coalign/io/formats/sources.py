@@ -1,27 +1,62 @@
-"""Files, DataFrames, arrays and NetworkX graphs to sheets."""
+"""Opens any source as a `RawTable`. A new file format is a reader, and one line in `FORMATS`."""
 
 import os
-from collections.abc import Collection
-from dataclasses import replace
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import networkx as nx
-import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from tf_coalign.arrays import row_blocks
 from tf_coalign.errors import InputError
+from tf_coalign.io.formats.arrays import from_array
+from tf_coalign.io.formats.content import format_suffix
 from tf_coalign.io.formats.delimited import read_delimited
-from tf_coalign.io.raw_table import MAX_CELL_BYTES, Cells, RawTable, is_string, name_columns
+from tf_coalign.io.formats.excel import read_excel
+from tf_coalign.io.formats.folders import read_folder
+from tf_coalign.io.formats.frames import from_frame
+from tf_coalign.io.formats.frames import to_cells as to_cells
+from tf_coalign.io.formats.graphs import from_graph, read_gexf, read_gml, read_graphml
+from tf_coalign.io.formats.json_files import is_node_link, read_json
+from tf_coalign.io.formats.matrix_market import read_matrix_market
+from tf_coalign.io.formats.numpy_files import read_numpy
+from tf_coalign.io.formats.parquet import read_parquet
+from tf_coalign.io.formats.request import PART_MARK, Request
+from tf_coalign.io.raw_table import MAX_CELL_BYTES, RawTable, is_string
 
 type Source = str | os.PathLike[str] | pd.DataFrame | NDArray[Any] | sp.sparray | sp.spmatrix | nx.Graph
 
-UNREAD_SUFFIXES = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".zip", ".npy", ".npz", ".pkl", ".pt")
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    read: Callable[[Path, Request], RawTable]
+    suffixes: tuple[str, ...] = ()
+    is_array: bool = False
+    holds_edges: Callable[[Path], bool] = lambda _: False
+
+
+DELIMITED = Format("text", read_delimited)  # any other suffix
+PARQUET = Format("Parquet", read_parquet, (".parquet", ".pq", ".parq"))
+FORMATS = (
+    PARQUET,
+    Format("a workbook", read_excel, (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")),
+    Format("JSON", read_json, (".json",), holds_edges=is_node_link),
+    Format("JSON Lines", read_json, (".jsonl", ".ndjson")),
+    Format("NumPy arrays", read_numpy, (".npy", ".npz"), is_array=True),
+    Format("Matrix Market", read_matrix_market, (".mtx",), is_array=True),
+    Format("GraphML", read_graphml, (".graphml",), holds_edges=lambda _: True),
+    Format("GEXF", read_gexf, (".gexf",), holds_edges=lambda _: True),
+    Format("GML", read_gml, (".gml",), holds_edges=lambda _: True),
+)
+UNREAD_SUFFIXES = {
+    **dict.fromkeys((".zip", ".tar", ".tgz", ".7z", ".xz"), "Unpack it first"),
+    **dict.fromkeys((".pkl", ".pickle", ".gpickle", ".pt"), "They can run code. Save CSV, Parquet or .npy"),
+}
 
 
 def open_table(
@@ -29,140 +64,101 @@ def open_table(
     name: str,
     *,
     edges: bool = False,
+    labels: bool = False,
     encoding: str | None = None,
     header: bool | None = None,
     expected: Collection[str] = (),
 ) -> RawTable:
-    """Reads the nodes in `source`, or its `edges`. Messages call it `name` unless it is a file."""
-    if isinstance(source, str | os.PathLike):
-        path = Path(source).expanduser()
-        try:
-            sheet = _from_file(path, edges, encoding, header, expected)
-        except OSError as error:
-            raise InputError(f"{path}: cannot be read: {error.strerror or error}.") from error
-    elif isinstance(source, pd.DataFrame):
-        try:
-            sheet = _from_frame(source, name, edges)
-        except UnicodeError as error:
-            raise InputError(f"{name}: a cell is not valid Unicode: {error}.") from error
-    elif isinstance(source, nx.Graph):
-        sheet = _from_graph(source, name, edges)
-    elif is_array(source):
-        sheet = _from_edge_array(source, name) if edges else _from_features(source, name)
-    else:
-        raise InputError(
-            f"{name}: expected a path, a DataFrame, an array or a NetworkX graph."
-            f" Received: {type(source).__name__}."
-        )
-    for column, cells in sheet.columns.items():
-        if is_string(cells.type) and (pc.max(sizes := pc.binary_length(cells)).as_py() or 0) > MAX_CELL_BYTES:
-            too_long = pc.greater(sizes.fill_null(0), MAX_CELL_BYTES)
-            sheet.refuse(column, too_long, f"is over the limit of {MAX_CELL_BYTES:,} bytes for a cell.")
-    return sheet
+    """Reads the nodes in `source`, or its `edges`, or its `labels`.
+
+    Args:
+        source: A file, a folder of parts, a DataFrame, an array or a NetworkX graph. `book.xlsx#Sheet2`
+            names one part of a workbook, an `.npz` archive or a JSON object.
+        name: What messages call the source, unless it is a file.
+        labels: Whether the rows may be labels in the nodes' order. An array then gives columns, and not
+            `RawTable.matrix`: `[nodes]` is `column1`, and `[nodes, k]` is `column1` to `column<k>`, with
+            `header` false and no id. A file of one column keeps its blank lines, as empty cells, also at
+            its end. Its first line is data if it is a number or comes again; otherwise see
+            `RawTable.header_assumed`.
+        header: Whether a text file or a worksheet starts with its columns' names. None works it out.
+        expected: Names that the header holds, by which it is found below a title.
+    """
+    request = Request(edges, labels, encoding, header, expected)
+    try:
+        table = _open(source, name, request)
+    except UnicodeError as error:
+        raise InputError(f"{name}: a cell is not valid Unicode: {error}.") from error
+    for column, cells in table.columns.items():
+        if is_string(cells.type) and cells.nbytes > MAX_CELL_BYTES:
+            too_long = pc.greater(pc.binary_length(cells), MAX_CELL_BYTES)
+            if pc.any(too_long).as_py():
+                cause = f"is over the limit of {MAX_CELL_BYTES:,} bytes for a cell."
+                table.refuse(column, too_long.fill_null(False), cause)
+    return table
 
 
 def is_array(source: object) -> bool:
     """Whether nodes from this source have row numbers for ids."""
+    if isinstance(source, str | os.PathLike):
+        return _format(_locate(source)[0]).is_array
     like_one = sp.issparse(source) or isinstance(source, list | tuple) or hasattr(source, "__array__")
     return like_one and not isinstance(source, pd.DataFrame)
 
 
 def holds_edges(source: object) -> bool:
     """Whether a source of nodes is a whole graph."""
-    return isinstance(source, nx.Graph) or (
-        isinstance(source, str | os.PathLike) and _is_graphml(Path(source))
+    if isinstance(source, str | os.PathLike):
+        path, part = _locate(source)
+        return not part and _format(path).holds_edges(path)
+    return isinstance(source, nx.Graph)
+
+
+def _open(source: Source, name: str, request: Request) -> RawTable:
+    if isinstance(source, str | os.PathLike):
+        path, part = _locate(source)
+        try:
+            if path.is_dir():
+                return replace(read_folder(path, request, _read_file), folder=path.parent)
+            return replace(_read_file(path, replace(request, part=part)), folder=path.parent)
+        except OSError as error:
+            raise InputError(f"{path}: cannot be read: {error.strerror or error}.") from error
+    if isinstance(source, pd.DataFrame):
+        return from_frame(source, name, request.edges)
+    if isinstance(source, nx.Graph):
+        return from_graph(source, name, request.edges)
+    if is_array(source):
+        return from_array(source, name, request)
+    raise InputError(
+        f"{name}: expected a path, a DataFrame, an array or a NetworkX graph."
+        f" Received: {type(source).__name__}."
     )
 
 
-def to_cells(values: pd.Series) -> Cells:
-    try:
-        cells = pa.table({"cells": pa.array(values, from_pandas=True)})["cells"]
-    except pa.ArrowException, OverflowError, TypeError:  # Cells of mixed types.
-        return pa.chunked_array([values.map(str).where(values.notna(), "").tolist()], pa.string())
-    return cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
+def _locate(source: str | os.PathLike[str]) -> tuple[Path, str | None]:
+    """The file, and the name of a part of it."""
+    path = Path(source).expanduser()
+    file, _, part = str(path).rpartition(PART_MARK)
+    has_part = file and _format(Path(file)) is not DELIMITED and not path.exists()
+    return (Path(file), part) if has_part else (path, None)
 
 
-def _is_graphml(path: Path) -> bool:
-    return path.name.lower().endswith((".graphml", ".graphml.gz"))
+def _format(path: Path) -> Format:
+    return next((form for form in FORMATS if format_suffix(path) in form.suffixes), DELIMITED)
 
 
-def _from_file(
-    path: Path, edges: bool, encoding: str | None, header: bool | None, expected: Collection[str]
-) -> RawTable:
-    suffix = path.suffix.lower()
+def _read_file(path: Path, request: Request) -> RawTable:
     path.stat()
-    if suffix in UNREAD_SUFFIXES:
-        raise InputError(f"{path}: {suffix} files are not read. Save the table as CSV or Parquet.")
-    if suffix not in (".parquet", ".pq") and not _is_graphml(path):
-        return read_delimited(path, encoding=encoding, header=header, expected=expected, pairs=edges)
-    form = "GraphML" if _is_graphml(path) else "Parquet"
+    if advice := UNREAD_SUFFIXES.get(suffix := format_suffix(path)):
+        raise InputError(f"{path}: {suffix} files are not read. {advice}.")
+    form = _format(path)
+    if not suffix and path.is_file():  # BigQuery and Hive give their parts no suffix.
+        with path.open("rb") as file:
+            form = PARQUET if file.read(4) == b"PAR1" else form
+    if form is DELIMITED:
+        return form.read(path, request)
     try:
-        content = (
-            nx.read_graphml(path) if form == "GraphML" else pd.read_parquet(path, dtype_backend="pyarrow")
-        )
-    except Exception as error:  # Neither library has one error for a damaged file.
-        raise InputError(f"{path}: cannot be read as {form}: {error}") from error
-    return replace(open_table(content, str(path), edges=edges), folder=path.parent)
-
-
-def _from_frame(frame: pd.DataFrame, name: str, edges: bool = False) -> RawTable:
-    index = frame.index
-    named = any(level is not None and level not in frame.columns for level in index.names)
-    if named and (index.nlevels > 1 or not edges):
-        frame = frame.reset_index(allow_duplicates=True)
-    elif not (edges or "id" in frame.columns or pd.api.types.is_numeric_dtype(index.dtype) or index.name):
-        frame = frame.set_axis(index.to_flat_index()).reset_index(names="id")
-    names = name_columns(name, map(str, frame.columns))
-    return RawTable(
-        name, {column: to_cells(values) for column, (_, values) in zip(names, frame.items(), strict=True)}
-    )
-
-
-def _from_graph(graph: nx.Graph, name: str, edges: bool) -> RawTable:
-    if edges:
-        rows = [{**data, "source": str(u), "target": str(v)} for u, v, data in graph.edges(data=True)]
-        sheet = _from_frame(pd.DataFrame(rows or {"source": [], "target": []}), name, edges)
-        return replace(sheet, place=lambda row: f"edge {rows[row]['source']!r} to {rows[row]['target']!r}")
-    rows = [{**data, "id": str(node)} for node, data in graph.nodes(data=True)]
-    return replace(
-        _from_frame(pd.DataFrame(rows or {"id": []}), name), place=lambda row: f"node {rows[row]['id']!r}"
-    )
-
-
-def _from_features(source: Any, name: str) -> RawTable:
-    try:
-        with np.errstate(over="ignore"):
-            matrix = (
-                sp.csr_array(source, dtype=np.float32)
-                if sp.issparse(source)
-                else np.asarray(source, np.float32)
-            )
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name}: a feature matrix must hold numbers: {error}.") from error
-    if matrix.ndim != 2:
-        raise InputError(f"{name}: a feature matrix must be [nodes, features]. Received: {matrix.shape}.")
-    if any(np.isinf(part).any() for part in row_blocks(matrix.data if sp.issparse(matrix) else matrix)):
-        rows, columns = (abs(matrix) == np.inf).nonzero()
-        raise InputError(f"{name}, row {rows[0]}, column {columns[0]}: the number is infinite or too large.")
-    return RawTable(name, {"id": pa.chunked_array([np.arange(matrix.shape[0])])}, matrix=matrix)
-
-
-def _from_edge_array(source: Any, name: str) -> RawTable:
-    """Pairs as `[edges, 2]` or `[2, edges]`, or an adjacency matrix. A 2 x 2 array is two pairs."""
-    try:
-        array = source if sp.issparse(source) else np.asarray(source)
-        if not sp.issparse(array) and (not array.size or (array.ndim == 2 and 2 in array.shape)):
-            ends = array.reshape(-1, 2).T if not array.size or array.shape[1] == 2 else array
-            return _from_frame(pd.DataFrame({"source": ends[0], "target": ends[1]}), name, edges=True)
-        if array.ndim != 2 or not (sp.issparse(array) or array.shape[0] == array.shape[1]):
-            raise ValueError(f"its shape is {array.shape}")
-        matrix = sp.coo_array(array, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"{name}: expected [edges, 2], [2, edges] or an adjacency matrix, but {error}."
-        ) from error
-    frame = pd.DataFrame({"source": matrix.row, "target": matrix.col, "weight": matrix.data})
-    return replace(
-        _from_frame(frame, name, edges=True),
-        place=lambda row: f"entry [{matrix.row[row]}, {matrix.col[row]}]",
-    )
+        return form.read(path, request)
+    except InputError:
+        raise
+    except Exception as error:  # No library has one error for a damaged file.
+        raise InputError(f"{path}: cannot be read as {form.name}: {error}") from error

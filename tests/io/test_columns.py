@@ -97,7 +97,7 @@ def test_vectors(cells):
         (["13/02/2024", "02/13/2024"], "row 1, .* day and month swapped"),
         (["2024-02-01", "2024-02-30"], "row 1, .* is not a date"),
         ([*"123456789" * 2, "about 7"], "row 18, .* not a number.*--kind cell=category"),
-        (["[1, 2]", "[1, 2]", "[1]"], "row 2, .* does not have 2 numbers"),
+        (["[1, 2]", "[1, 2]", "[1.5]"], "row 2, .* does not have 2 numbers"),
         (["[1, 2]", "[1, inf]"], "row 1, .* not a finite number"),
     ],
 )

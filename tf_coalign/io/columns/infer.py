@@ -1,6 +1,7 @@
 """Works out what a column holds."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from tf_coalign.io.columns.dates import DATE
 from tf_coalign.io.columns.numbers import SPELLINGS, is_missing, plain_numbers, tidy_numbers
@@ -17,9 +19,14 @@ from tf_coalign.io.tables import Kind
 SAMPLE_ROWS = 20_000
 # A column in which this share of the cells are numbers or dates is one, and its other cells are mistakes.
 MOSTLY = 0.9
+SAMPLE_BYTES = 2_000_000
 FEW_VALUES = 20
 IMAGE = r"(?i).+\.(png|jpe?g|gif|bmp|webp|tiff?)"
-VECTOR = r"(?i)\[\s*(([+-]?\.?\d[\d.e+-]*|nan|-?inf|\.\.\.)[\s,;]*)*\]"
+ITEM = r"([+-]?\.?\d[\d.e+-]*|nan|-?inf|\.\.\.)"
+VECTOR = rf"(?i)\[\s*({ITEM}[\s,;]*)*\]"
+DECIMAL = r"([+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan)"
+BARE_VECTOR = rf"(?i)[({{]?\s*{DECIMAL}((\s*[,;|]\s*|\s+){DECIMAL})+\s*[)}}]?"
+LIST_ITEM = r"[^\s,;|\[\](){}]+"
 # Scripts written without spaces, in which a word has about two characters.
 UNSPACED = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]"
 CODE = r"[A-Za-z0-9_.:/@#=?&%~+{}-]+"
@@ -33,28 +40,27 @@ def infer_kind(sheet: RawTable, column: str) -> Kind | None:
     """The column's kind, or None if it is empty."""
     cells = sheet.columns[column]
     if is_list(cells.type) and is_number(cells.type.value_type):
-        return "vector"
+        return "text" if pa.types.is_integer(cells.type.value_type) and _is_bag(sheet, column) else "vector"
     if cells.type == pa.bool_():
         return "category"
     numbers = plain_numbers(sheet, column) if not pa.types.is_temporal(cells.type) else None
     if numbers is not None and np.isnan(numbers).all():
         return None
-    if numbers is not None and (is_number(cells.type) or not _has_padded_digits(sheet, column)):
+    if numbers is not None and (is_number(cells.type) or not _has_padded_digits(sheet, column, numbers)):
         return "number"
     text = _sample(sheet, column)
     if text.empty:
         return None
-    tidy = tidy_numbers(text)
-    numeric = tidy.str.fullmatch("|".join(SPELLINGS.values()))
-    if numeric.mean() >= MOSTLY and not _has_padded_digits(sheet, column):
+    if _mostly(text, "|".join(SPELLINGS.values()), tidy_numbers) and not _has_padded_digits(sheet, column):
         return "number"
-    if text.str.fullmatch(DATE).mean() >= MOSTLY:
+    if _mostly(text, DATE):
         return "date"
-    if text.str.fullmatch(VECTOR).mean() >= MOSTLY:
+    if _mostly(text, VECTOR):
+        is_whole = not text.str.contains(r"[^\d\s,;\[\]-]").any()
+        return "text" if is_whole and _is_bag(sheet, column) else "vector"
+    if _mostly(text, BARE_VECTOR) and _are_bare_vectors(text):
         return "vector"
-    if text.str.fullmatch(IMAGE).mean() >= MOSTLY and any(
-        is_file(sheet.folder / path) for path in text[:100]
-    ):
+    if _mostly(text, IMAGE) and any(is_file(sheet.folder / path) for path in text[:100]):
         return "image"
     words = (text.str.count(r"[\s,;|]+") + np.maximum(1, text.str.count(UNSPACED) / 2)).mean()
     distinct = text.nunique()
@@ -92,13 +98,56 @@ def is_file(path: Path) -> bool:
 
 
 def _sample(sheet: RawTable, column: str) -> pd.Series:
-    """Filled cells from all over the column."""
-    text = series(sheet.text(column))
-    text = text[text != ""]
-    text = text.iloc[:: len(text) // SAMPLE_ROWS + 1].str.strip()
-    return text[~is_missing(text)]
+    """Filled cells from all over the column: fewer if they are long."""
+    if ("sample", column) not in sheet.cache:
+        cells = sheet.text(column)
+        sizes = np.asarray(pc.binary_length(cells))
+        rows = np.flatnonzero(sizes)
+        step = max(len(rows) // SAMPLE_ROWS, min(int(sizes.sum()) // SAMPLE_BYTES, len(rows) // 1000)) + 1
+        text = series(cells.take(rows[::step])).str.strip()
+        sheet.cache["sample", column] = text[~is_missing(text)]
+    return sheet.cache["sample", column]
 
 
-def _has_padded_digits(sheet: RawTable, column: str) -> bool:
-    """Whether the column has codes such as the postcode 01234."""
-    return bool(pc.any(pc.match_substring_regex(sheet.text(column)[:SAMPLE_ROWS], r"^0\d\d+$")).as_py())
+def _mostly(
+    text: pd.Series, pattern: str, tidy: Callable[[pd.Series], pd.Series] = lambda text: text
+) -> bool:
+    """Whether nine cells in ten match. Most columns are ruled out by a few of their cells."""
+    few = text.iloc[:: len(text) // 200 + 1]
+    return bool(
+        tidy(few).str.fullmatch(pattern).mean() >= 0.5 and tidy(text).str.fullmatch(pattern).mean() >= MOSTLY
+    )
+
+
+def _is_bag(sheet: RawTable, column: str) -> bool:
+    """Whether lists of whole numbers are tokens, as their lengths differ, and not vectors.
+
+    Counts repeat their values within a list. A few of another length among those are mistakes, to be refused.
+    """
+    cells = sheet.columns[column]
+    sizes = pc.list_value_length(cells) if is_list(cells.type) else pc.count_substring_regex(cells, r"\d+")
+    counts = np.bincount(np.asarray(sizes.fill_null(0)), minlength=2)[1:]
+    if np.count_nonzero(counts) < 2:
+        return False
+    lists = _sample(sheet, column)[:100].str.findall(LIST_ITEM)
+    has_repeats = lists.map(lambda items: len(set(items)) < len(items)).mean() > 0.5
+    return not (counts.max() >= MOSTLY * counts.sum() and has_repeats)
+
+
+def _are_bare_vectors(text: pd.Series) -> bool:
+    """Whether lists without square brackets have one length, and hold fractions, or only 0 and 1."""
+    sizes = text[:1000].str.count(LIST_ITEM)
+    if sizes.value_counts().max() < MOSTLY * len(sizes):
+        return False
+    is_flags = sizes.max() > 2 and text.str.fullmatch(r"\W*[01](\W+[01])+\W*").all()
+    return bool(is_flags or text.str.contains(r"\.\d|\de-").mean() > 0.5)
+
+
+def _has_padded_digits(sheet: RawTable, column: str, numbers: NDArray[np.float64] | None = None) -> bool:
+    """Whether the column has codes such as the postcode 01234. Its `numbers`, if known, may rule that out."""
+    cells = sheet.text(column)[:SAMPLE_ROWS]
+    if numbers is not None:
+        whole = numbers[:SAMPLE_ROWS] == np.floor(numbers[:SAMPLE_ROWS])
+        if not (whole & (np.asarray(pc.binary_length(cells)) > 2)).any():
+            return False
+    return bool(pc.any(pc.match_substring_regex(cells, r"^0\d\d+$")).as_py())

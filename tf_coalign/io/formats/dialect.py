@@ -161,8 +161,11 @@ def _evenness(rows: Sequence[Row], delimiter: str, request: Request) -> int:
     split = [width > 1 for width in widths]
     if not any(split) or (not split[0] and 2 * sum(split) <= len(split)):
         return 0
-    if request.labels and delimiter in ";|" and 2 * len({cells[0] for _, cells in rows}) <= len(rows):
-        return 0  # It separates a row's labels, as ids would not repeat.
+    if request.labels and delimiter in ";|":
+        # It separates a row's labels if the first row lacks it, or if what would be ids repeat.
+        has_title = len(rows) > 1 and rows[1][0] > rows[0][0] + 1
+        if not (split[0] or has_title) or 2 * len({cells[0] for _, cells in rows}) <= len(rows):
+            return 0
     return widths.count(usual_width(widths))
 
 
@@ -173,4 +176,5 @@ def _is_spaced_table(rows: Sequence[list[str]], request: Request, is_csv: bool) 
     if request.is_header(rows[0]) or all(is_numeral(cell) for cells in rows[1:] or rows for cell in cells):
         return True
     starts_with_ids = len({cells[0] for cells in rows}) == len(rows)
-    return not is_csv and starts_with_ids and len(set(map(len, rows))) == 1
+    numbered = all(cells[0].isdecimal() for cells in rows[1:])
+    return (numbered or not is_csv) and starts_with_ids and len(set(map(len, rows))) == 1

@@ -66,7 +66,7 @@ def _rows(sheet: CalamineSheet, limit: int | None = None) -> list[tuple[int, lis
     rows = [list(map(_value, cells)) for cells in sheet.to_python(nrows=limit)]
     for (first, column), (last, _) in sheet.merged_cell_ranges or ():
         if first >= top and 0 <= column - left < sheet.width:
-            for cells in rows[first - top + 1 : last - top + 1]:
+            for cells in filter(_is_filled, rows[first - top + 1 : last - top + 1]):
                 cells[column - left] = rows[first - top][column - left]
     return list(enumerate(rows, top + 1))
 

@@ -1,7 +1,10 @@
-"""Dense matrices that may be larger than memory."""
+"""Dense matrices that may be larger than memory, and a place on disk for them."""
 
+import atexit
 import tempfile
 from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,9 +30,25 @@ def stack_rows(blocks: Iterable[NDArray[Any]], shape: tuple[int, int]) -> NDArra
     """The blocks as one matrix. A large one is mapped from a file that vanishes with it."""
     if 4 * shape[0] * shape[1] <= LARGE_BYTES:
         return np.concatenate(list(blocks))
-    cache_folder().mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryFile(dir=cache_folder()) as file:
+    with tempfile.TemporaryFile(dir=writable_folder(cache_folder())) as file:
         for block in blocks:  # written, not assigned: on a full disk, a write to a mapping kills the process
             file.write(np.ascontiguousarray(block, np.float32).data)
         file.flush()
         return np.memmap(file, np.float32, "r", shape=shape)
+
+
+def writable_folder(wanted: Path) -> Path:
+    """`wanted`, made if need be. If it is read-only, a temporary folder that goes when the process ends."""
+    try:
+        wanted.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=wanted).close()
+    except OSError:
+        return Path(_stand_in(wanted).name)
+    return wanted
+
+
+@cache
+def _stand_in(folder: Path) -> tempfile.TemporaryDirectory[str]:
+    temporary = tempfile.TemporaryDirectory(prefix="tf_coalign-")
+    atexit.register(temporary.cleanup)
+    return temporary

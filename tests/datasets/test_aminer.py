@@ -9,10 +9,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.optional import need
 from tf_coalign.datasets import read_aminer
 from tf_coalign.datasets.aminer_records import Repairs, read_records
 from tf_coalign.errors import InputError
 from tf_coalign.io.splits import resplit
+
+need("gensim")  # the readers ask for Doc2Vec by default
 
 VENUES = {"Graph Days": "graphs", "Sound, Annual": "sound"}
 

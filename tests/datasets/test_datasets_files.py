@@ -51,6 +51,11 @@ def test_a_missing_file_is_downloaded_once_into_the_cache(source, tmp_path):
     assert fetch(source) == path
 
 
+def test_a_cache_that_cannot_be_written_is_done_without(source, tmp_path):
+    (tmp_path / "cache").touch()  # no folder can be made below a file, not even by root
+    assert fetch(source).read_bytes() == CONTENT
+
+
 def test_a_damaged_cached_file_is_downloaded_again(source, monkeypatch):
     monkeypatch.delenv("TF_COALIGN_DATA")
     fetch(source).write_bytes(b"0")

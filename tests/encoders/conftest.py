@@ -1,7 +1,10 @@
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from tests.optional import need
 from tf_coalign.encoders import fit_encoders
 from tf_coalign.io.tables import Column, NodeTable
 
@@ -38,3 +41,50 @@ def fit():
         return encoder, encode
 
     return fit
+
+
+@pytest.fixture(scope="session")
+def gensim():
+    return need("gensim")
+
+
+@pytest.fixture
+def hide(monkeypatch):
+    """Makes packages look as if they were not installed."""
+
+    def hide(*packages):
+        for name in {*packages, *(name for name in sys.modules if name.split(".")[0] in packages)}:
+            monkeypatch.setitem(sys.modules, name, None)
+
+    return hide
+
+
+@pytest.fixture(scope="session")
+def serve(tmp_path_factory):
+    """Writes an encoder as a SavedModel, and returns a function that asks the loaded copy."""
+    import tensorflow as tf
+
+    def serve(encoder):
+        root, folder = tf.Module(), tmp_path_factory.mktemp("encoder")
+        root.encoder = encoder
+        root.answer = tf.function(
+            lambda inputs: {
+                "features": tf.sparse.to_dense(encoder(inputs)),
+                "unknown": encoder.unknown_values(inputs),
+            },
+            [encoder.specs],
+            autograph=False,
+        )
+        root.answer.get_concrete_function()
+        tf.saved_model.save(root, str(folder))
+        loaded = tf.saved_model.load(str(folder))
+
+        def ask(**inputs):
+            tensors = {
+                name: tf.constant(values, encoder.specs[name].dtype) for name, values in inputs.items()
+            }
+            return {name: tensor.numpy() for name, tensor in loaded.answer(tensors).items()}
+
+        return ask
+
+    return serve

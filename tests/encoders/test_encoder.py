@@ -23,7 +23,7 @@ def raw_inputs(table):
 
 
 @pytest.fixture(scope="module")
-def every_kind(table):
+def every_kind(table, gensim):
     def make(rows):
         rng = np.random.default_rng(0)
         texts = [f"secretword{row // 2} secretword{row % 7} 東京" for row in range(rows)]
@@ -65,29 +65,29 @@ def exported(encoder, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def serve(encoder, exported):
+def ask(encoder, exported):
     root = tf.saved_model.load(str(exported))
     return lambda raw: root.encode(
         {k: tf.constant(v, encoder.specs[k].dtype) for k, v in raw.items()}
     ).numpy()
 
 
-def test_the_export_equals_transform_in_batches_of_any_size(encoder, nodes, serve):
+def test_the_export_equals_transform_in_batches_of_any_size(encoder, nodes, ask):
     features, raw = encoder.transform(nodes), raw_inputs(nodes)
     assert (features.dtype, features.shape) == (np.float32, (100, encoder.width))
     assert len(encoder.names) == len(encoder.columns) == encoder.width
     for rows in [slice(None), slice(7, 8), slice(0, 0)]:
-        served = serve({name: values[rows] for name, values in raw.items()})
+        served = ask({name: values[rows] for name, values in raw.items()})
         np.testing.assert_allclose(served, features[rows].toarray(), atol=1e-5)
 
 
 @pytest.mark.parametrize(("string", "number"), [(b"", np.nan), (b"\xff\xc3", np.inf), (b"1-2-3", -np.inf)])
-def test_bad_values_count_as_missing_and_harm_no_other_row(encoder, nodes, serve, string, number):
+def test_bad_values_count_as_missing_and_harm_no_other_row(encoder, nodes, ask, string, number):
     raw = {name: values[:3].copy() for name, values in raw_inputs(nodes).items()}
-    clean = serve(raw)
+    clean = ask(raw)
     for values in raw.values():
         values[1] = string if values.dtype == object else number
-    served = serve(raw)
+    served = ask(raw)
     np.testing.assert_allclose(served[[0, 2]], clean[[0, 2]], atol=1e-6)
     assert [encoder.names[index] for index in np.flatnonzero(served[1])] == [
         "year (missing)",
@@ -95,12 +95,12 @@ def test_bad_values_count_as_missing_and_harm_no_other_row(encoder, nodes, serve
     ]
 
 
-def test_the_largest_floats_give_finite_features(encoder, nodes, serve):
+def test_the_largest_floats_give_finite_features(encoder, nodes, ask):
     raw = {name: values[:2].copy() for name, values in raw_inputs(nodes).items()}
     for name in ["year", "embedding", "counts"]:
         limits = np.finfo(raw[name].dtype)
         raw[name][0], raw[name][1] = limits.max, limits.smallest_subnormal
-    assert np.abs(serve(raw)).max() <= 100
+    assert np.abs(ask(raw)).max() <= 100
 
 
 def test_the_export_holds_no_text_and_no_python(exported):
@@ -125,7 +125,7 @@ def test_row_order_does_not_matter(encoder, nodes):
     assert (other.transform(nodes) != encoder.transform(nodes)).nnz == 0
 
 
-def test_the_hash_seed_does_not_matter(fit, tmp_path):
+def test_the_hash_seed_does_not_matter(gensim, fit, tmp_path):
     texts = ["a b c", "c d", "e a f"]
     script = f"""
 import pandas as pd
@@ -150,7 +150,7 @@ save_encoders(fit_encoders({{"node": nodes}}), {str(tmp_path / "there")!r})
     ("text", "numbers", "categories", "expected"),
     [(True, 1, 1, (0.3, 0.5)), (True, 20, 9, (1, 1)), (False, 3, 1, (0.75**0.5, 0.5))],
 )
-def test_blocks_are_balanced(table, text, numbers, categories, expected):
+def test_columns_are_balanced(table, text, numbers, categories, expected):
     columns = {f"n{index}": ("number", [1, 2, 3, 5]) for index in range(numbers)}
     columns |= {f"c{index}": ("category", list("abab")) for index in range(categories)}
     nodes = table(**columns, t=("text", list("wxyz") if text else [""] * 4))
@@ -160,12 +160,37 @@ def test_blocks_are_balanced(table, text, numbers, categories, expected):
     assert (lengths["n"], lengths["c"]) == pytest.approx(expected, abs=1e-5)
 
 
+def test_numeric_marks_standardised_quantities(table):
+    nodes = table(
+        n=("number", [1, np.nan]), d=("date", ["2001-01-01", ""]), v=("vector", np.eye(2, dtype="f") + 1)
+    )
+    nodes.columns["joined"] = Column("vector", np.eye(2, dtype="f") + 1, ("a", "b"))
+    encoder = fit_encoders({"node": nodes})["node"]
+    assert np.array(encoder.names)[encoder.numeric].tolist() == ["n", "d", "a", "b"]
+
+
+@pytest.mark.parametrize("between", [("category", list("abab")), ("date", ["2001-01-01", "2002-03-04"] * 2)])
+def test_numbers_are_encoded_together_and_keep_their_places(table, between):
+    nodes = table(
+        a=("number", [1, np.nan, 3, 9]),
+        b=between,
+        c=("number", [4, 2, 1, 1]),
+        d=("number", [np.nan, 5, 6, 8]),
+        e=between,
+    )
+    encoder, raw = fit_encoders({"node": nodes})["node"], raw_inputs(nodes)
+    apart = sp.hstack([sp.csr_array(each.transform(raw[each.state.column])) for each in encoder.encoders])
+    np.testing.assert_allclose(sp.csr_array(encoder.transform(nodes)).toarray(), apart.toarray(), atol=1e-7)
+    np.testing.assert_allclose(tf.sparse.to_dense(encoder(raw)), apart.toarray(), atol=1e-7)
+
+
 def test_a_type_without_attributes():
     nodes = NodeTable(pd.Index(["a", "b"]))
     encoder = fit_encoders({"node": nodes})["node"]
     assert (encoder.width, encoder.specs, encoder.to_counts.shape) == (0, {}, (0,))
     assert encoder.transform(nodes).shape == (2, 0)
     assert tf.function(lambda rows: encoder({}, rows=rows))(tf.constant(3)).shape == (3, 0)
+    assert encoder.unknown_values({}, rows=2).numpy().tolist() == [0, 0]
 
 
 def test_a_table_of_another_shape_is_refused(fit, table):

@@ -1,12 +1,12 @@
 import shutil
 import sys
-from importlib.util import find_spec
 
 import numpy as np
 import pytest
 from PIL import Image
 from sklearn.datasets import load_sample_images
 
+from tests.optional import need
 from tf_coalign.encoders import images
 from tf_coalign.encoders.inputs import raw_values
 from tf_coalign.errors import CoalignError, InputError
@@ -24,10 +24,8 @@ def describe(table):
     return lambda *paths: raw_values(table(x=("image", list(map(str, paths)))).columns["x"])
 
 
-@pytest.mark.skipif(not find_spec("keras_hub"), reason='needs the images extra: pip install ".[images]"')
 def test_real_photos(describe, fit, tmp_path):
-    import keras_hub
-
+    keras_hub = need("keras_hub")
     mirrored = [tmp_path / "temple.png", tmp_path / "flower.png"]
     for photo, path in zip([TEMPLE, FLOWER], mirrored, strict=True):
         Image.open(photo).transpose(Image.Transpose.FLIP_LEFT_RIGHT).resize((300, 200)).save(path)
@@ -60,6 +58,8 @@ def test_descriptors_are_cached_by_content(describe, tmp_path, monkeypatch):
     shutil.copy(grey, red)
     np.testing.assert_array_equal(describe(red)[:, :3], [[64] * 3])
     assert seen == [2]
+    monkeypatch.setenv("TF_COALIGN_CACHE", str(red / "cache"))  # cannot be made
+    np.testing.assert_array_equal(describe(red)[:, :3], [[64] * 3])
 
 
 @pytest.mark.parametrize("damage", ["absent", "text", "cut short"])

@@ -1,10 +1,19 @@
+import unicodedata
+
 import numpy as np
 import pytest
 import tensorflow as tf
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 
-from tf_coalign.encoders import inputs, tokens
+from tf_coalign.encoders import fit_encoders, inputs, tokens
+
+
+@pytest.fixture
+def kind(request):
+    if request.param == "doc2vec":
+        request.getfixturevalue("gensim")
+    return request.param
 
 
 def corpus(size):
@@ -23,13 +32,14 @@ def corpus(size):
         ("ไทย", "ไ ไท ท ทย ย"),
         ("<a><b> c", "a b c"),
         (b"a\xffb\0C", "a b c"),
+        ("a≠b ❤️c", "a b c"),
         (" ?! ", ""),
     ],
 )
 def test_tokens(text, expected):
     assert [
         token.decode() for token in tokens.tokenise(tf.constant([text])).values.numpy()
-    ] == expected.split()
+    ] == unicodedata.normalize("NFD", expected).split()
 
 
 @pytest.mark.parametrize(("size", "least"), [(40, 1), (800, 2)])
@@ -53,13 +63,23 @@ def test_to_counts_takes_idf_out_and_keeps_the_mean_length(fit):
     assert (encoder.to_tfidf == 1).all()
 
 
+def test_the_fitted_table_is_tokenised_once_and_gets_the_features_of_any_other(table, monkeypatch):
+    nodes, copy = table(x=("text", corpus(60))), table(x=("text", corpus(60)))
+    encoder = fit_encoders({"node": nodes})["node"]
+    with monkeypatch.context() as patch:
+        patch.setattr(tokens, "tokenise", None)
+        features = encoder.transform(nodes)
+    np.testing.assert_allclose(features.toarray(), encoder.transform(copy).toarray(), atol=1e-7)
+    np.testing.assert_allclose(features.toarray(), encoder.transform(nodes).toarray(), atol=1e-7)
+
+
 def test_the_cap_keeps_the_words_in_most_texts(fit, monkeypatch):
     monkeypatch.setattr(tokens, "MAX_WORDS", 2)
     encoder, _ = fit("text", ["a b c c c c", "a b", "a d"])
     assert sorted(encoder.names) == ["a", "b"]
 
 
-@pytest.mark.parametrize("kind", ["text", "doc2vec"])
+@pytest.mark.parametrize("kind", ["text", "doc2vec"], indirect=True)
 def test_a_text_encodes_the_same_each_time_and_unknown_text_is_zero(fit, kind):
     _, encode = fit(kind, corpus(40))
     first, other, again = encode(["w1 w2"]), encode(["w3"]), encode(["w1 w2"])
@@ -68,7 +88,7 @@ def test_a_text_encodes_the_same_each_time_and_unknown_text_is_zero(fit, kind):
     assert not encode(["", "never seen", "?"]).any()
 
 
-@pytest.mark.parametrize("kind", ["text", "doc2vec"])
+@pytest.mark.parametrize("kind", ["text", "doc2vec"], indirect=True)
 def test_a_column_without_words_has_no_features(fit, kind):
     _, encode = fit(kind, ["", "?"])
     assert encode(["a", "b", ""]).shape == (3, 0)

@@ -5,6 +5,7 @@ import scipy.sparse as sp
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import StandardScaler, normalize
 
+from tf_coalign import arrays
 from tf_coalign.encoders import fit_encoders, inputs
 from tf_coalign.io.tables import Column, NodeTable
 
@@ -52,3 +53,15 @@ def test_a_wide_sparse_column_is_never_filled_in(table, monkeypatch, sign):
 def test_joined_columns_keep_their_names():
     nodes = NodeTable(pd.Index(["a", "b"]), {"x": Column("vector", np.eye(2, dtype="f"), ("p", "q"))})
     assert fit_encoders({"node": nodes})["node"].names == ["p", "q"]
+
+
+def test_large_features_go_to_disk_even_without_a_cache(fit, tmp_path, monkeypatch):
+    values = np.random.default_rng(0).normal(size=(20, 3)).astype("f")
+    _, encode = fit("vector", values)
+    expected = encode(values)
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("TF_COALIGN_CACHE", str(tmp_path / "file" / "cache"))
+    monkeypatch.setattr(arrays, "LARGE_BYTES", 10)
+    mapped = encode(values)
+    assert isinstance(mapped, np.memmap)
+    np.testing.assert_array_equal(mapped, expected)

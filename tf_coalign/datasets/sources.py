@@ -2,11 +2,13 @@
 
 import csv
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import pooch
 
+from tf_coalign.arrays import writable_folder
 from tf_coalign.errors import InputError
 from tf_coalign.files import cache_folder
 
@@ -34,8 +36,11 @@ def fetch(source: Source) -> Path:
     if folder and (local := Path(folder) / source.path).exists():
         return _checked(local, source)
     cached = cache_folder() / "data" / source.path
+    with suppress(InputError):
+        return _checked(cached, source)
     try:
-        return Path(pooch.retrieve(source.address, source.sha256, fname=cached.name, path=cached.parent))
+        target = writable_folder(cached.parent)
+        return Path(pooch.retrieve(source.address, source.sha256, fname=cached.name, path=target))
     except OSError as error:
         cause = f"its download from {source.address} failed: {error}"
     except ValueError:

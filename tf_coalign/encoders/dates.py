@@ -1,13 +1,13 @@
-"""Dates, as a trend and as places in the year and the week."""
+"""The `date` kind: a trend, and places in the year and the week."""
 
 from typing import Any, Self
 
 import numpy as np
 import tensorflow as tf
 
-from tf_coalign.encoders.base import State, TrainingColumn
+from tf_coalign.encoders.base import TrainingColumn
 from tf_coalign.encoders.inputs import batches
-from tf_coalign.encoders.numbers import NumberEncoder, fit_scores
+from tf_coalign.encoders.numbers import NumberEncoder, fit_number
 
 CYCLES = {"year": 365.2425, "week": 7.0}  # in days
 CYCLE_LENGTH = 0.5  # beside a trend of 1
@@ -25,28 +25,23 @@ class DateEncoder(NumberEncoder):
     Each sine and cosine is centred, so that a column of first days of the year adds no constant.
     """
 
-    def __init__(self, state: State) -> None:
-        super().__init__(state)
-        self.centre = self.variable("centre")
-
     @classmethod
     def fit(cls, column: TrainingColumn) -> Self:
         days = np.concatenate([parse_days(tf.constant(batch, tf.string)) for batch in batches(column.values)])
         cycles = _cycles(np.sort(days[np.isfinite(days)])).numpy()
-        trend = fit_scores(column.name, days, column.length / np.sqrt(1 + len(CYCLES) * CYCLE_LENGTH**2))
-        names = [f"{column.name} ({cycle} {wave})" for wave in ("sine", "cosine") for cycle in CYCLES]
-        centre = cycles.sum(axis=0) / max(len(cycles), 1)
-        return cls(State(column.name, trend.names + names, trend.arrays | {"centre": centre}))
+        length = column.length / np.sqrt(1 + len(CYCLES) * CYCLE_LENGTH**2)
+        names, arrays = fit_number(column.name, days, length)
+        names += [f"{column.name} ({cycle} {wave})" for wave in ("sine", "cosine") for cycle in CYCLES]
+        return cls(column.name, names, arrays | {"centre": cycles.sum(axis=0) / max(len(cycles), 1)})
 
     @property
     def spec(self) -> tf.TensorSpec:
         return tf.TensorSpec([None], tf.string)
 
-    def scores(self, values: tf.Tensor) -> tf.Tensor:
-        days = parse_days(values)
-        cycles = CYCLE_LENGTH * (_cycles(days) - self.centre)
-        cycles = tf.where(tf.math.is_finite(cycles), cycles, tf.zeros_like(cycles))
-        return tf.concat([super().scores(days), cycles], axis=1)
+    def __call__(self, values: tf.Tensor) -> tf.Tensor:
+        days, arrays = parse_days(values), self.state.arrays
+        cycles = tf.cast(CYCLE_LENGTH * (_cycles(days) - arrays["centre"]) * arrays["length"], tf.float32)
+        return tf.concat([super().__call__(days), tf.where(tf.math.is_finite(cycles), cycles, 0.0)], axis=1)
 
 
 def parse_days(dates: tf.Tensor) -> tf.Tensor:

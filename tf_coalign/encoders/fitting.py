@@ -36,4 +36,4 @@ def _fit_node_encoder(table: NodeTable, seed: int) -> NodeEncoder:
     for name, role in scalars.items():
         length = min(LENGTHS[role], sharing[role] ** -0.5) if has_content else len(scalars) ** -0.5
         encoders[name] = fit(name, length)
-    return NodeEncoder([encoders[name] for name in table.columns])
+    return NodeEncoder([encoders[name] for name in table.columns], table)

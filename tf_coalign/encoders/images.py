@@ -1,4 +1,4 @@
-"""Image files as CNN descriptors. The network runs here, on the caller's side, never inside an export."""
+"""The `image` kind: files as CNN descriptors. The network runs on the caller's side, never in an export."""
 
 import io
 from collections.abc import Callable, Sequence
@@ -11,10 +11,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from tf_coalign.encoders.cache import cache_path, recall
+from tf_coalign.encoders.cache import cache_path, read_cached, write_cached
+from tf_coalign.encoders.hub import download
 from tf_coalign.encoders.vectors import DenseEncoder
 from tf_coalign.errors import CoalignError, InputError
-from tf_coalign.files import write_arrays
 
 PRESET = "hf://timm/resnet18.a1_in1k"
 WIDTH = 512
@@ -48,7 +48,7 @@ def _describe(paths: Sequence[str]) -> list[NDArray[np.float32]]:
         try:
             content = Path(path).read_bytes()
             entries.append(entry := cache_path("images", f"{PRESET} {SIDE}".encode(), content))
-            if arrays := recall(entry):
+            if arrays := read_cached(entry):
                 found[entry] = arrays["descriptor"]
             else:
                 pictures[entry] = _decode(content)
@@ -58,7 +58,7 @@ def _describe(paths: Sequence[str]) -> list[NDArray[np.float32]]:
             raise InputError(f"Cannot read the image {path}: {error}") from error
     if pictures:
         for entry, descriptor in zip(pictures, _network()(np.stack(list(pictures.values()))), strict=True):
-            write_arrays(entry, {"descriptor": descriptor})
+            write_cached(entry, {"descriptor": descriptor})
             found[entry] = descriptor
     return [found[entry] for entry in entries]
 
@@ -75,8 +75,9 @@ def _network() -> Callable[[NDArray[np.float32]], NDArray[np.float32]]:
     try:
         import keras_hub
 
-        normalise = keras_hub.layers.ImageConverter.from_preset(PRESET, image_size=None)
-        backbone = keras_hub.models.Backbone.from_preset(PRESET)
+        folder = str(download(PRESET.removeprefix("hf://")))
+        normalise = keras_hub.layers.ImageConverter.from_preset(folder, image_size=None)
+        backbone = keras_hub.models.Backbone.from_preset(folder)
     except ImportError as error:
         raise CoalignError(
             f'Image columns need the images extra: pip install ".[images]" ({error})'

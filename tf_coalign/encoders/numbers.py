@@ -1,71 +1,75 @@
-"""Numbers, standardised so that heavy tails and outliers do not swamp the rest."""
+"""The `number` kind: standardised so that heavy tails and outliers do not swamp the rest."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
-from tf_coalign.encoders.base import ColumnEncoder, State, TrainingColumn
+from tf_coalign.encoders.base import ColumnEncoder, TrainingColumn
+from tf_coalign.files import Arrays
 
 MAX_SCORE = 5.0  # standard deviations
+MAX_SPREADS = 1e100  # keeps a quotient that overflowed finite
 
 
 class NumberEncoder(ColumnEncoder):
-    """`z = asinh((x - median) / spread)`, standardised, clipped and scaled to the block's length.
+    """`z = asinh((x - median) / spread)`, standardised, clipped and scaled to the column's length.
 
     `spread` is the median distance from the median, among values that differ from it. asinh is close to
     linear within a spread and logarithmic beyond. A value that is not finite takes the mean of `z`, and sets
-    an indicator if the fitted column had such values.
+    an indicator if the fitted column had such values. A constant column is always 0.
     """
 
     role = "number"
 
-    def __init__(self, state: State) -> None:
-        super().__init__(state)
-        self.statistics = self.variable("statistics")
-        self.length = self.variable("length")
-
     @classmethod
     def fit(cls, column: TrainingColumn) -> Self:
-        return cls(fit_scores(column.name, column.values, column.length))
-
-    @property
-    def numeric(self) -> NDArray[np.bool_]:
-        return np.arange(self.width) == 0
+        return cls(column.name, *fit_number(column.name, column.values, column.length))
 
     @property
     def spec(self) -> tf.TensorSpec:
         return tf.TensorSpec([None], tf.float64)
 
+    @property
+    def numeric(self) -> NDArray[np.bool_]:
+        return np.arange(self.width) == 0
+
     def __call__(self, values: tf.Tensor) -> tf.Tensor:
-        return tf.cast(self.length * self.scores(values), tf.float32)
-
-    def scores(self, values: tf.Tensor) -> tf.Tensor:
-        """float64 `[batch]` to `[batch, 1]`, or `[batch, 2]` with the indicator."""
-        median, spread, mean, scale = tf.unstack(self.statistics)
-        score = tf.clip_by_value((_squash(values, median, spread) - mean) * scale, -MAX_SCORE, MAX_SCORE)
-        present = tf.math.is_finite(values)
-        features = [tf.where(present, score, tf.zeros_like(score))]
-        if self.state.arrays["gaps"]:
-            features.append(tf.cast(~present, tf.float64))
-        return tf.stack(features, axis=1)
+        return encode_numbers([self], values[:, None])
 
 
-def fit_scores(column: str, values: NDArray[np.float64], length: float) -> State:
-    """The state behind `NumberEncoder.scores`. A constant column always scores 0."""
+def fit_number(name: str, values: NDArray[np.float64], length: float) -> tuple[list[str], Arrays]:
+    """The feature names of one column, and the arrays that `encode_numbers` reads."""
     present = np.sort(values[np.isfinite(values)])
     statistics = [0.0, 1.0, 0.0, 0.0]
     if len(present) and present[0] < present[-1]:
         median = present[len(present) // 2]
-        spread = np.quantile(np.abs(present[present != median] - median), 0.5, method="lower")
-        squashed = _squash(present, median, spread).numpy()
+        with np.errstate(over="ignore"):
+            distances = np.abs(present[present != median] - median)
+            middle = (len(distances) - 1) // 2
+            spread = np.partition(distances, middle)[middle]
+            squashed = np.arcsinh(np.clip((present - median) / spread, -MAX_SPREADS, MAX_SPREADS))
         statistics = [median, spread, squashed.mean(), 1 / squashed.std()]
     gaps = len(present) < len(values)
     arrays = {"statistics": np.array(statistics), "length": np.array(length), "gaps": np.array(gaps)}
-    return State(column, [column, f"{column} (missing)"] if gaps else [column], arrays)
+    return [name, f"{name} (missing)"] if gaps else [name], arrays
 
 
-def _squash(values: Any, median: Any, spread: Any) -> tf.Tensor:
-    # The bound keeps a quotient that overflowed finite.
-    return tf.asinh(tf.clip_by_value((values - median) / spread, -1e100, 1e100))
+def encode_numbers(encoders: Sequence[ColumnEncoder], values: Any) -> tf.Tensor:
+    """Encodes any number of columns with the ops of one: float64 `[batch, encoders]` to their features."""
+    statistics, length, gaps = (
+        np.array([encoder.state.arrays[name] for encoder in encoders])
+        for name in ("statistics", "length", "gaps")
+    )
+    median, spread, mean, scale = statistics.T
+    squashed = tf.asinh(tf.clip_by_value((values - median) / spread, -MAX_SPREADS, MAX_SPREADS))
+    scores = tf.clip_by_value((squashed - mean) * scale, -MAX_SCORE, MAX_SCORE)
+    present, zero = tf.math.is_finite(values), np.float64(0)
+    features = tf.where(present, scores * length, zero)
+    if gaps.any():  # each indicator goes right after its column's score
+        columns = np.arange(len(encoders))
+        order = np.c_[columns, columns + len(columns)][np.c_[np.ones_like(gaps), gaps]]
+        features = tf.gather(tf.concat([features, tf.where(present, zero, length)], axis=1), order, axis=1)
+    return tf.cast(features, tf.float32)

@@ -1,4 +1,4 @@
-"""Text as TF-IDF."""
+"""The `text` kind: TF-IDF."""
 
 from typing import Self
 
@@ -7,12 +7,14 @@ import tensorflow as tf
 
 from tf_coalign.encoders.base import (
     ColumnEncoder,
-    State,
     TrainingColumn,
+    from_scipy,
     inverse_frequency,
     keeping_length,
+    stack_sparse,
     unit_rows,
 )
+from tf_coalign.encoders.inputs import batches
 from tf_coalign.encoders.tokens import count_words, fit_words
 
 
@@ -21,23 +23,19 @@ class TextEncoder(ColumnEncoder):
 
     sparse = True
 
-    def __init__(self, state: State) -> None:
-        super().__init__(state)
-        self.table = self.variable("table")
-        self.idf = self.variable("idf")
-
     @classmethod
     def fit(cls, column: TrainingColumn) -> Self:
-        words, table, counts = fit_words(column.values)
+        words, vocabulary, counts = fit_words(column.values)
         idf = inverse_frequency(counts)
-        counts.data = (1 + np.log(counts.data)) * idf[counts.indices]
-        counts.data /= np.repeat(np.sqrt(counts.power(2).sum(axis=1)), np.diff(counts.indptr))
-        to_counts = keeping_length(counts, 1 / idf)
-        return cls(
-            State(column.name, words, {"table": table, "idf": idf.astype(np.float32), "to_counts": to_counts})
-        )
+        encoder = cls(column.name, words, vocabulary | {"idf": idf.astype(np.float32)})
+        features = stack_sparse(encoder._weigh(from_scipy(batch)) for batch in batches(counts))
+        encoder.state.arrays["to_counts"] = keeping_length(features, 1 / idf)
+        encoder.training_features = features
+        return encoder
 
     def __call__(self, values: tf.Tensor) -> tf.SparseTensor:
-        counts = count_words(self.table, values)
-        weights = (1 + tf.math.log(counts.values)) * tf.gather(self.idf, counts.indices[:, 1])
+        return self._weigh(count_words(self, values))
+
+    def _weigh(self, counts: tf.SparseTensor) -> tf.SparseTensor:
+        weights = (1 + tf.math.log(counts.values)) * tf.gather(self.variable("idf"), counts.indices[:, 1])
         return unit_rows(counts.with_values(weights))

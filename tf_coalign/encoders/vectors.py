@@ -1,4 +1,4 @@
-"""Vectors: sparse counts, and dense measurements or embeddings."""
+"""The `vector` kind: sparse counts, and dense measurements or embeddings."""
 
 from typing import Any, Self
 
@@ -9,30 +9,31 @@ from numpy.typing import NDArray
 
 from tf_coalign.encoders.base import (
     ColumnEncoder,
-    State,
     TrainingColumn,
+    dimension_names,
     from_scipy,
     inverse_frequency,
     keeping_length,
-    to_csr,
+    stack_sparse,
     unit_rows,
 )
 from tf_coalign.encoders.inputs import batches, dense_batches
+from tf_coalign.files import Arrays
 
-MAX_VALUE = 100.0  # of one feature, in a block whose rows have a length of about 1
+MAX_VALUE = 100.0  # of one feature, in a column whose rows have a length of about 1
 WIDE = 2048  # a mostly zero column this wide stays sparse even with negative values
 
 
 class VectorEncoder(ColumnEncoder):
-    """A block whose input is as wide as its output."""
+    """Chooses between `CountEncoder` and `DenseEncoder`. Their input is as wide as their output."""
 
     @classmethod
     def fit(cls, column: TrainingColumn) -> ColumnEncoder:
         return (CountEncoder if is_count_like(column.values) else DenseEncoder).fit(column)
 
     @classmethod
-    def restore(cls, state: State) -> ColumnEncoder:
-        return (DenseEncoder if "mean" in state.arrays else CountEncoder)(state)
+    def restore(cls, column: str, names: list[str], arrays: Arrays) -> ColumnEncoder:
+        return (DenseEncoder if "mean" in arrays else CountEncoder)(column, names, arrays)
 
     @property
     def spec(self) -> tf.TensorSpec:
@@ -44,11 +45,6 @@ class DenseEncoder(VectorEncoder):
 
     A value that is not finite takes the mean. A constant dimension is always 0.
     """
-
-    def __init__(self, state: State) -> None:
-        super().__init__(state)
-        self.mean = self.variable("mean")
-        self.scale = self.variable("scale")
 
     @classmethod
     def fit(cls, column: TrainingColumn) -> Self:
@@ -66,17 +62,14 @@ class DenseEncoder(VectorEncoder):
         varies = squares > 0
         scale = np.zeros(len(names), np.float32)
         scale[varies] = np.sqrt(count[varies] / squares[varies] * rows / count[varies].sum())
-        return cls(
-            State(column.name, names, {"mean": mean, "scale": scale, "joined": np.array(bool(column.parts))})
-        )
+        return cls(column.name, names, {"mean": mean, "scale": scale, "joined": np.array(bool(column.parts))})
 
     @property
     def numeric(self) -> NDArray[np.bool_]:
         return np.full(self.width, self.state.arrays.get("joined", False))
 
     def __call__(self, values: tf.Tensor) -> tf.Tensor:
-        scores = (values - self.mean) * self.scale
-        return tf.clip_by_value(tf.where(tf.math.is_finite(scores), scores, 0.0), -MAX_VALUE, MAX_VALUE)
+        return standardise(self, values)
 
 
 class CountEncoder(VectorEncoder):
@@ -86,19 +79,26 @@ class CountEncoder(VectorEncoder):
 
     @classmethod
     def fit(cls, column: TrainingColumn) -> Self:
-        values, names = column.values, _names(column)
-        rows = cls(State(column.name, names, {})).transform(values)
-        return cls(State(column.name, names, {"to_tfidf": keeping_length(rows, inverse_frequency(rows))}))
+        encoder = cls(column.name, _names(column), {})
+        encoder.training_features = rows = encoder.transform(column.values)
+        encoder.state.arrays["to_tfidf"] = keeping_length(rows, inverse_frequency(rows))
+        return encoder
 
     def __call__(self, values: tf.Tensor) -> tf.SparseTensor:
         return _unit_counts(tf.sparse.from_dense(values))
 
     def transform(self, values: Any) -> sp.csr_array:
-        return sp.vstack([to_csr(_unit_counts(from_scipy(batch))) for batch in batches(values)], format="csr")
+        return stack_sparse(_unit_counts(from_scipy(batch)) for batch in batches(values))
+
+
+def standardise(encoder: ColumnEncoder, values: tf.Tensor) -> tf.Tensor:
+    """Applies the `mean` and `scale` that `DenseEncoder.fit` found, which `encoder` has among its arrays."""
+    scores = (values - encoder.variable("mean")) * encoder.variable("scale")
+    return tf.clip_by_value(tf.where(tf.math.is_finite(scores), scores, 0.0), -MAX_VALUE, MAX_VALUE)
 
 
 def _names(column: TrainingColumn) -> list[str]:
-    return list(column.parts) or [f"{column.name}[{index}]" for index in range(column.values.shape[1])]
+    return list(column.parts) or dimension_names(column.name, column.values.shape[1])
 
 
 def is_count_like(values: Any) -> bool:

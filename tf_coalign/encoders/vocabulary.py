@@ -6,12 +6,22 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
+from tf_coalign.encoders.inputs import batches
+
 END = np.iinfo(np.int64).max  # above every fingerprint, so a search never runs off the table
+OUTER_SPACES = r"^[\s\pZ]+|[\s\pZ]+$"
 
 
 def fingerprint(strings: tf.Tensor) -> tf.Tensor:
     """FarmHash's Fingerprint64, which is the same on every machine and in every release."""
     return tf.strings.to_hash_bucket_fast(strings, END)
+
+
+def distinct_texts(texts: NDArray[Any]) -> tuple[NDArray[np.int64], NDArray[Any], NDArray[np.intp]]:
+    """The sorted distinct fingerprints, the text of each, and the position among them of each of `texts`."""
+    keys = np.concatenate([fingerprint(tf.constant(batch, tf.string)) for batch in batches(texts)])
+    keys, first, positions = np.unique(keys, return_index=True, return_inverse=True)
+    return keys, texts[first], positions
 
 
 def choose(
@@ -28,7 +38,7 @@ def choose(
     return kept, np.append(keys[kept], END)
 
 
-def look_up(table: tf.Variable, strings: tf.Tensor) -> tf.Tensor:
+def look_up(table: tf.Variable | tf.Tensor, strings: tf.Tensor) -> tf.Tensor:
     """Each string's position in the table, or the vocabulary's size if it is unknown. int64 `[n]`."""
     # Gathering from the variable itself would make every later read of it a copy.
     keys, wanted = tf.convert_to_tensor(table), fingerprint(strings)

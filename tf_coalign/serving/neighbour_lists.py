@@ -6,7 +6,8 @@ import pandas as pd
 DELIMITER = "|"
 WEIGHT_SIGN = "="
 ESCAPES = {"%": "%25", DELIMITER: "%7C", WEIGHT_SIGN: "%3D"}  # undone in the opposite order
-NUMBER = r"\d{1,9}(?:\.\d{0,17})?(?:[eE][+-]?\d{1,2})?"  # short enough that parsing it cannot fail
+# A float, however it is printed. Its groups: whole digits, decimals, decimals of `.5`, and the exponent.
+NUMBER = r"\+?(?:(\d+)\.?(\d*)|\.(\d+))(?:[eE]([+-]?[0-3]?\d{1,2}))?"
 
 
 def list_entries(ids: pd.Series, weights: pd.Series) -> pd.Series:

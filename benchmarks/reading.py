@@ -1,12 +1,13 @@
-"""Times `read_tables` against `pandas.read_csv` plus id mapping, on the same synthetic CSV files.
+"""Times `read_tables` against `pandas.read_csv` on the same synthetic CSV files.
 
-python benchmarks/reading.py --nodes 1000000 --edges 10000000
+python benchmarks/reading.py [--rows 1000000] [--repeats 3] [CASE ...]
 """
 
 import argparse
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,59 +16,88 @@ import pandas as pd
 from tf_coalign.io.output import write_csv
 from tf_coalign.io.read import read_tables
 
+WIDE_COLUMNS = 2000
+type Files = dict[str, pd.DataFrame]
 
-def write_graph(folder: Path, nodes: int, edges: int, prefix: str) -> None:
-    """Shuffled ids, a short title, two numbers and ten classes; uniformly random edges."""
+
+def spell(prefix: str, numbers: np.ndarray) -> pd.Series:
+    return prefix + pd.Series(numbers, dtype="int64[pyarrow]").astype("string[pyarrow]")
+
+
+def tall(rows: int, prefix: str = "n", edges: int = 0) -> Files:
+    """Shuffled ids, a short title, two numbers, a date and ten classes; uniformly random edges."""
     random = np.random.default_rng(0)
-
-    def spell(prefix: str, numbers: np.ndarray) -> pd.Series:
-        return prefix + pd.Series(numbers, dtype="int64[pyarrow]").astype("string[pyarrow]")
-
-    words = [spell(start, random.integers(0, 5000, nodes)) for start in ("w", " w", " w", " w")]
-    table = {
-        "id": spell(prefix, random.permutation(nodes)),
+    words = [spell(start, random.integers(0, 5000, rows)) for start in ("w", " w", " w", " w")]
+    nodes = {
+        "id": spell(prefix, random.permutation(rows)),
         "title": words[0] + words[1] + words[2] + words[3],
-        "year": random.integers(1990, 2026, nodes),
-        "score": random.random(nodes).round(4),
-        "topic": spell("topic", random.integers(0, 10, nodes)),
+        "count": random.integers(0, 5000, rows),
+        "score": random.random(rows).round(4),
+        "day": (np.datetime64("2000-01-01") + random.integers(0, 9000, rows)).astype(str),
+        "topic": spell("topic", random.integers(0, 10, rows)),
     }
-    write_csv(pd.DataFrame(table), folder / "nodes.csv")
-    ends = {end: spell(prefix, random.integers(0, nodes, edges)) for end in ("source", "target")}
-    write_csv(pd.DataFrame(ends), folder / "edges.csv")
+    ends = {end: spell(prefix, random.integers(0, rows, edges * rows)) for end in ("source", "target")}
+    return {"nodes": pd.DataFrame(nodes)} | ({"edges": pd.DataFrame(ends)} if edges else {})
 
 
-def with_pandas(folder: Path) -> object:
-    ids = pd.Index(pd.read_csv(folder / "nodes.csv")["id"])
-    edges = pd.read_csv(folder / "edges.csv")
-    return ids.get_indexer(edges["source"]), ids.get_indexer(edges["target"])
+def wide(rows: int, flags: bool) -> Files:
+    """A hundredth of the rows, with measurements or with flags that are mostly zero."""
+    random = np.random.default_rng(0)
+    values = random.random((rows // 100, WIDE_COLUMNS))
+    frame = pd.DataFrame((values < 0.02).astype(np.int8) if flags else values.round(4)).add_prefix("f")
+    return {"nodes": pd.concat([tall(len(frame))["nodes"][["id", "topic"]], frame], axis=1)}
 
 
-def with_reader(folder: Path) -> object:
-    return read_tables(folder / "nodes.csv", folder / "edges.csv", label="topic")
+CASES: dict[str, Callable[[int], Files]] = {
+    "nodes": tall,
+    "integer-edges": partial(tall, prefix="", edges=1),
+    "string-edges": partial(tall, edges=1),
+    "wide-numbers": partial(wide, flags=False),
+    "wide-flags": partial(wide, flags=True),
+}
 
 
-def seconds(read: Callable[[Path], object], folder: Path) -> float:
-    start = time.perf_counter()
-    read(folder)
-    return time.perf_counter() - start
+def with_pandas(paths: list[Path]) -> object:
+    return [pd.read_csv(path) for path in paths]
+
+
+def with_reader(paths: list[Path]) -> object:
+    return read_tables(*paths, label="topic")
+
+
+def seconds(read: Callable[[list[Path]], object], paths: list[Path]) -> tuple[float, float]:
+    """CPU seconds of all threads, and wall time."""
+    cpu, wall = time.process_time(), time.perf_counter()
+    read(paths)
+    return time.process_time() - cpu, time.perf_counter() - wall
+
+
+def measure(files: Files, repeats: int) -> np.ndarray:
+    """The best times of runs that take turns: `[pandas or ours, CPU or wall]`."""
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, f"{name}.csv") for name in files]
+        for frame, path in zip(files.values(), paths, strict=True):
+            write_csv(frame, path)
+        return np.min(
+            [[seconds(read, paths) for read in (with_pandas, with_reader)] for _ in range(repeats)], 0
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--nodes", type=int, default=1_000_000)
-    parser.add_argument("--edges", type=int, default=10_000_000)
-    parser.add_argument("--repeats", type=int, default=2, help="the best time counts")
+    parser.add_argument("cases", nargs="*", choices=list(CASES))
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--repeats", type=int, default=3, help="the best time counts")
     options = parser.parse_args()
-    print("| Ids | pandas | `read_tables` | Ratio |\n|---|---|---|---|")
-    for name, prefix in {"Integers": "", "Strings": "n"}.items():
-        with tempfile.TemporaryDirectory() as scratch:
-            folder = Path(scratch)
-            write_graph(folder, options.nodes, options.edges, prefix)
-            runs = [
-                [seconds(read, folder) for read in (with_pandas, with_reader)] for _ in range(options.repeats)
-            ]
-        theirs, ours = np.min(runs, axis=0)
-        print(f"| {name} | {theirs:.1f} s | {ours:.1f} s | {ours / theirs:.2f} |", flush=True)
+    print("Each cell is CPU / wall.\n")
+    print(
+        "| Case | pandas, s | `read_tables`, s | Ratio | Ratio to a tenth of the rows |\n|---|---|---|---|---|"
+    )
+    for name in options.cases or CASES:
+        _, tenth = measure(CASES[name](options.rows // 10), options.repeats)
+        theirs, ours = measure(CASES[name](options.rows), options.repeats)
+        cells = (f"{cpu:.2f} / {wall:.2f}" for cpu, wall in (theirs, ours, ours / theirs, ours / tenth))
+        print(f"| `{name}` | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

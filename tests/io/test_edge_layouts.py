@@ -41,6 +41,7 @@ def matrix(**options):
 WEIGHTED = {
     "three columns": lines("{u} {v} {w}"),
     "aligned": lines("{u:>5} {v:>5} {w}.0 ", "% asym weighted\n% 90 40\n"),
+    "spelled weights": lines("{u};{v};{w},0;", "Export;;;\n"),
     "dictionaries": lines("{u} {v} {{'kind': 'a, b', 'weight': np.float64({w})}}"),
     "matrix": matrix(),
     "matrix with a corner": matrix(index_label="node", sep=";"),
@@ -95,6 +96,12 @@ def test_a_matrix_without_ids_follows_the_nodes(tmp_path, name, ids):
         read_tables(nodes[:-1], tmp_path / name, label="topic", drop_unknown_edges=True)
 
 
+def test_a_weight_of_nan_is_the_median(write):
+    nodes = pd.DataFrame({"id": list("abcd"), "topic": list("xyxy")})
+    edges = write("e.csv", "source,target,weight\na,b,NaN\nc,d,3\n")
+    assert read_tables(nodes, edges, label="topic").relations[0].weight.tolist() == [3, 3]
+
+
 def test_spare_columns_stay(write):
     graph = make_graph("n")
     edges = open_edges(write("e.csv", UNWEIGHTED["neo4j"](graph)), KEY, {}, [], None, None)
@@ -118,7 +125,7 @@ def test_unclear_ends_are_refused_and_can_be_named(write):
     tables = read_tables(nodes, edges, label="topic", source_column="a", target_column="c", directed=True)
     assert tables.relations[0].target.tolist() == edges["c"].tolist()
     graph = make_graph("")
-    padded = pd.DataFrame([[u, *graph[u]] for u in graph]).to_csv(index=False, header=False)
+    padded = pd.DataFrame([dict(enumerate([u, *graph[u]])) for u in graph]).to_csv(index=False, header=False)
     with pytest.raises(InputError, match=r"adjacency list.*\.adjlist"):
         read_tables(nodes, write("e.csv", padded), label="topic", drop_unknown_edges=True)
     assert (

@@ -60,7 +60,7 @@ def _cast(sheet: RawTable, column: str) -> NDArray[np.float64] | None:
             sizes = pc.binary_length(cells)
             if not np.asarray(sizes).all():
                 cells = pc.if_else(sizes.cast(pa.bool_()), cells, None)
-        return np.array(cells.cast(pa.float64(), safe=False))
+        return np.require(cells.cast(pa.float64(), safe=False).to_numpy(), requirements="W")
     except ValueError:
         return None
 
@@ -89,7 +89,11 @@ def read_numbers(
 def _may_mark_thousands(sheet: RawTable, column: str, values: NDArray[np.float64]) -> bool:
     """Whether every point could mark thousands, in a file that may come from where it does."""
     head = values[:HEAD_ROWS]
-    if (np.abs(head) >= 1000).any() or ((np.abs(head) < 1) & (head != 0)).any() or not np.nansum(values % 1):
+    if (
+        (np.abs(head) >= 1000).any()
+        or ((np.abs(head) < 1) & (head != 0)).any()
+        or not (values > np.floor(values)).any()
+    ):
         return False
     if sheet.delimiter != ";" and _file_mark(sheet) != ",":
         return False

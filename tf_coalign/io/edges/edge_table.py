@@ -10,7 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tf_coalign.errors import InputError
-from tf_coalign.io.columns.numbers import plain_numbers, read_numbers
+from tf_coalign.io.columns.infer import infer_kind
+from tf_coalign.io.columns.numbers import read_numbers
 from tf_coalign.io.edges.adjacency import from_matrix, match_rows, split_lists
 from tf_coalign.io.edges.ends import SAMPLE_ROWS, find_ends
 from tf_coalign.io.formats.sources import Source, open_table
@@ -155,16 +156,15 @@ def _unnamed_ends(
 
 def _ends_with_weights(table: RawTable, source: str, target: str) -> bool:
     """Whether a table without a header is `source target weight`. Codes from 0, signs and times are not."""
-    if table.header or list(table.columns) != [source, target, "column3"]:
+    names = list(table.columns)
+    if table.header or names[:3] != [source, target, "column3"]:
         return False
-    if (values := plain_numbers(table, "column3")) is None:
-        if not series(table.text("column3")).str.fullmatch(r"(\d+(,\d+)?)?").all():
-            return False
-        values = read_numbers(table, "column3", {})
+    if infer_kind(table, "column3") != "number" or any(infer_kind(table, name) for name in names[3:]):
+        return False
+    values = read_numbers(table, "column3", {})
     values = values[~np.isnan(values)]
-    if (values % 1).any():
-        return bool(values.min() >= 0 and np.median(values) < MAX_GUESSED_WEIGHT)
-    return bool(len(values) and values.min() > 0 and np.median(values) < MAX_GUESSED_WEIGHT)
+    is_in_range = values.min() > 0 or (values.min() == 0 and (values % 1).any())
+    return bool(is_in_range and np.median(values) < MAX_GUESSED_WEIGHT)
 
 
 def _prefer_wanted(sheet: RawTable, wanted: Mapping[str, Any], usual: tuple[str, str]) -> tuple[str, str]:

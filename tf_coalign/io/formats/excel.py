@@ -7,7 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotLoaded,
+    MergedCellsNotSupported,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from tf_coalign.errors import InputError
 from tf_coalign.io.formats.frames import to_cells
@@ -22,12 +29,13 @@ FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s[^<>]*?\br="([A-Z]+)(\d+)"[^<>]*(?<!/)>
 
 def read_excel(path: Path, request: Request) -> RawTable:
     """The sheet that was asked for, or has a usual name, or alone has the expected columns."""
+    has_merges = path.suffix.lower() != ".ods"
     if zipfile.is_zipfile(path):
         check_archive(path)
         _check_extent(path)
     with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
         sheets = {
-            about.name: book.get_sheet_by_name(about.name)
+            about.name: book.get_sheet_by_name(about.name, load_merged_cells=has_merges)
             for about in book.sheets_metadata
             if about.typ == SheetTypeEnum.WorkSheet
             and (about.visible == SheetVisibleEnum.Visible or request.part)
@@ -64,11 +72,18 @@ def _rows(sheet: CalamineSheet, limit: int | None = None) -> list[tuple[int, lis
     """Rows with their numbers. A cell that is merged down several rows belongs to each of them."""
     top, left = sheet.start or (0, 0)
     rows = [list(map(_value, cells)) for cells in sheet.to_python(nrows=limit)]
-    for (first, column), (last, _) in sheet.merged_cell_ranges or ():
+    for (first, column), (last, _) in _merges(sheet):
         if first >= top and 0 <= column - left < sheet.width:
             for cells in filter(_is_filled, rows[first - top + 1 : last - top + 1]):
                 cells[column - left] = rows[first - top][column - left]
     return list(enumerate(rows, top + 1))
+
+
+def _merges(sheet: CalamineSheet) -> list[tuple[tuple[int, int], tuple[int, int]]]:
+    try:
+        return sheet.merged_cell_ranges
+    except MergedCellsNotLoaded, MergedCellsNotSupported:  # OpenDocument
+        return []
 
 
 def _value(cell: Any) -> Any:

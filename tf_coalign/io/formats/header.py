@@ -77,7 +77,7 @@ def _is_title(rows: Sequence[Row], width: int, needed: int, request: Request) ->
         return used != needed
     # A spreadsheet pads a title with empty cells.
     if used == 1 < needed:
-        return request.header is not False and _shows_header(rows, request) is not False
+        return request.edges or (request.header is not False and _shows_header(rows, request) is not False)
     # Details of an export, padded too, end with a blank row.
     block = next((k for k in range(1, len(rows)) if rows[k][0] > rows[k - 1][0] + 1), 0)
     return (

@@ -90,9 +90,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3, help="the best time counts")
     options = parser.parse_args()
     print("Each cell is CPU / wall.\n")
-    print(
-        "| Case | pandas, s | `read_tables`, s | Ratio | Ratio to a tenth of the rows |\n|---|---|---|---|---|"
-    )
+    print("| Case | pandas, s | `read_tables`, s | Ratio | Growth for 10 x the rows |\n|---|---|---|---|---|")
     for name in options.cases or CASES:
         _, tenth = measure(CASES[name](options.rows // 10), options.repeats)
         theirs, ours = measure(CASES[name](options.rows), options.repeats)

@@ -102,6 +102,19 @@ def test_a_weight_of_nan_is_the_median(write):
     assert read_tables(nodes, edges, label="topic").relations[0].weight.tolist() == [3, 3]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a,b,n\n1,2,5\n2,3,5\n3,4,5\n",
+        ",a,b,x,y,z\n0,1,2,0,0,0\n1,2,3,0,0,0\n2,3,4,0,0,0\n",
+        "1 2 0 0 0\n2 3 0 0 0\n3 4 0 0 0\n",
+    ],
+)
+def test_a_table_of_numbers_is_not_always_a_matrix(write, text):
+    edges = open_edges(write("e.txt", text), KEY, {}, [], None, None)
+    assert triples(edges) == [("1", "2", 1), ("2", "3", 1), ("3", "4", 1)]
+
+
 def test_spare_columns_stay(write):
     graph = make_graph("n")
     edges = open_edges(write("e.csv", UNWEIGHTED["neo4j"](graph)), KEY, {}, [], None, None)

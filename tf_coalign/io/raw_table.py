@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -104,6 +104,11 @@ class RawTable:
         columns = {name: cells.take(rows) for name, cells in self.columns.items()}
         return replace(self, columns=columns, place=lambda row: self.place(int(rows[row])))
 
+    def sample(self, count: int) -> RawTable:
+        """At most `count` rows, from all over the table, for a look at its contents."""
+        rows = np.arange(0, len(self), len(self) // count + 1)
+        return RawTable(self.name, {name: take_sorted(cells, rows) for name, cells in self.columns.items()})
+
     def refuse(self, column: str, bad: Any, cause: str) -> None:
         """Raises, naming the first row where the mask `bad` is true, if there is one."""
         rows = np.flatnonzero(np.asarray(bad))
@@ -115,6 +120,7 @@ class RawTable:
             raise InputError(f"{self.name}, {self.place(row)}, column {column!r}: {shown}{count} {cause}")
 
 
+@lru_cache(2 * MAX_COLUMNS)
 def plain(name: str) -> str:
     """A column's name without what people vary: case, spacing and an export's decoration."""
     name = unicodedata.normalize("NFKC", name).strip().casefold()
@@ -129,17 +135,21 @@ def listing(names: Iterable[str], limit: int = 20) -> str:
     return ", ".join(shown if len(shown) <= limit else [*shown[: limit - 2], "...", shown[-1]]) or "none"
 
 
+def check_width(table: str, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(
+            f"{table}: {columns:,} columns, and the limit is {MAX_COLUMNS:,}."
+            " Pass wide features as a sparse matrix or as one vector column."
+        )
+
+
 def name_columns(table: str, names: Iterable[str], repeats: bool = False) -> list[str]:
     """Checks a header, and calls a column without a name `column1`, `column2` and so on by its position.
 
     With `repeats`, a name may come again, as both ends of an edge are `paper`. The second is `paper.1`.
     """
     named = [name.strip() or f"column{position}" for position, name in enumerate(names, 1)]
-    if len(named) > MAX_COLUMNS:
-        raise InputError(
-            f"{table}: {len(named):,} columns, and the limit is {MAX_COLUMNS:,}."
-            " Pass wide features as a sparse matrix or as one vector column."
-        )
+    check_width(table, len(named))
     if repeats:
         seen: Counter[str] = Counter()
         for position, name in enumerate(named):
@@ -177,6 +187,15 @@ def as_text(cells: Cells) -> Cells:
         cells = pc.coalesce(digits, pc.if_else(pc.is_nan(cells), None, cells).cast(pa.string()))
     cells = cells if is_string(cells.type) else cells.cast(pa.string())
     return cells.fill_null("") if cells.null_count else cells
+
+
+def take_sorted(cells: Cells, rows: NDArray[np.intp]) -> Cells:
+    """The cells of ascending `rows`. Arrow's own `take` would first copy the whole column into one piece."""
+    starts = np.cumsum([0, *map(len, cells.chunks)])
+    parts = np.split(rows, np.searchsorted(rows, starts[1:-1]))
+    pieces = zip(cells.chunks, parts, starts, strict=False)
+    taken = [chunk.take(part - start) for chunk, part, start in pieces if len(part)]
+    return pa.chunked_array([pa.concat_arrays(taken)] if taken else [], cells.type)
 
 
 def series(cells: Cells) -> pd.Series:

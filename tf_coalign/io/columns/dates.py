@@ -20,7 +20,7 @@ NAMED = rf"\d{{1,2}}[ -]{MONTH},?[ -](\d\d)?\d\d|{MONTH} \d{{1,2}},? \d{{4}}"
 DATE = rf"(?i)({YEAR_FIRST}|{YEAR_LAST}|{NAMED}){TIME}|(19|20)\d\d-(0\d|1[0-2])"
 LEADING_PAIR = r"^(\d{1,2})[-/.](\d{1,2})[-/.](\d+)"
 SHORT_YEAR = r"^(\d{1,2}(?:/\d{1,2}/|[ -][A-Za-z]+\.?,?[ -]))(\d\d)(\D.*|)$"
-ISO = r"^(\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?)?$"
+MIDNIGHT = "0000-00-00T00:00:00"
 YEARS_AHEAD = 10
 BIRTH = re.compile(r"born|birth|(?<![a-z])dob(?![a-z])", re.IGNORECASE)
 
@@ -64,14 +64,19 @@ def read_dates(sheet: RawTable, column: str, parse_options: dict[str, Any], fix:
 
 
 def _iso_dates(cells: Cells) -> pd.Series | None:
-    """The quick and common case: ISO dates without a time zone."""
-    if not pc.all(pc.match_substring_regex(cells, ISO)).as_py():
+    """The quick and common case: ISO dates of one length, without a time zone."""
+    sizes = np.asarray(pc.binary_length(cells))
+    size = int(sizes.max(initial=0))
+    if size not in (10, 16, 19) or not ((sizes == size) | (sizes == 0)).all():
         return None
+    filled = cells if sizes.all() else pc.if_else(sizes > 0, cells, None)
     try:
-        moments = pc.if_else(pc.equal(cells, ""), None, cells).cast(pa.timestamp("s"))
+        filled[:10].cast(pa.timestamp("s"))  # A cast that fails is slow, so it should fail early.
+        filled.cast(pa.timestamp("s"))
     except pa.ArrowInvalid:
         return None
-    return series(pc.binary_replace_slice(moments.cast(pa.string()), 10, 11, "T").fill_null(""))
+    filled = pc.binary_replace_slice(filled, 10, 11, "T") if size > 10 else filled
+    return series(pc.binary_replace_slice(filled, size, size, MIDNIGHT[size:]).fill_null(""))
 
 
 def _with_centuries(text: pd.Series, column: str, parse_options: dict[str, Any]) -> pd.Series:

@@ -13,12 +13,13 @@ from numpy.typing import NDArray
 
 from tf_coalign.io.columns.dates import DATE
 from tf_coalign.io.columns.numbers import SPELLINGS, is_missing, plain_numbers, tidy_numbers
-from tf_coalign.io.raw_table import RawTable, is_list, is_number, series
+from tf_coalign.io.raw_table import RawTable, is_list, is_number, series, take_sorted
 from tf_coalign.io.tables import Kind
 
 SAMPLE_ROWS = 20_000
 # A column in which this share of the cells are numbers or dates is one, and its other cells are mistakes.
 MOSTLY = 0.9
+PATTERN_ROWS = 2000
 SAMPLE_BYTES = 2_000_000
 FEW_VALUES = 20
 IMAGE = r"(?i).+\.(png|jpe?g|gif|bmp|webp|tiff?)"
@@ -62,18 +63,24 @@ def infer_kind(sheet: RawTable, column: str) -> Kind | None:
         return "vector"
     if _mostly(text, IMAGE) and any(is_file(sheet.folder / path) for path in text[:100]):
         return "image"
-    words = (text.str.count(r"[\s,;|]+") + np.maximum(1, text.str.count(UNSPACED) / 2)).mean()
     distinct = text.nunique()
+    if distinct > max(FEW_VALUES, len(text) / 2):
+        return "text"
+    counts = text.value_counts()
+    lengths = counts.index.str.count(r"[\s,;|]+") + np.maximum(1, counts.index.str.count(UNSPACED) / 2)
+    words = np.average(lengths, weights=counts)
     if distinct <= FEW_VALUES:
         return "category" if words == 1 or (words < 2.5 and distinct <= len(text) / 2) else "text"
-    return "category" if words < 1.5 and distinct <= len(text) / 2 else "text"
+    return "category" if words < 1.5 else "text"
 
 
 def is_identifier(sheet: RawTable, column: str, kind: Kind, values: Any) -> bool:
     """Whether the values only tell rows apart: serial numbers, or codes that hardly repeat."""
     named = sheet.may_be_saved_index(column) or bool(IDENTIFIER_NAME.search(column))
     if kind == "number":
-        if len(values) < 3 or not (values == np.floor(values)).all():
+        if len(values) < 3 or len(set(values[:50].tolist())) < len(values[:50]):
+            return False
+        if not (values == np.floor(values)).all():
             return False
         enough = FEW_VALUES if values.min() in (0, 1) else 5 * FEW_VALUES
         counts_rows = len(values) >= enough and np.ptp(values) == len(values) - 1
@@ -83,6 +90,7 @@ def is_identifier(sheet: RawTable, column: str, kind: Kind, values: Any) -> bool
     text = _sample(sheet, column)
     if (
         len(text) < (3 if named else 10)
+        or not text[:100].str.fullmatch(CODE).all()
         or text.nunique() < 0.95 * len(text)
         or not text.str.fullmatch(CODE).all()
     ):
@@ -102,9 +110,9 @@ def _sample(sheet: RawTable, column: str) -> pd.Series:
     if ("sample", column) not in sheet.cache:
         cells = sheet.text(column)
         sizes = np.asarray(pc.binary_length(cells))
-        rows = np.flatnonzero(sizes)
+        rows = np.flatnonzero(sizes > 0)
         step = max(len(rows) // SAMPLE_ROWS, min(int(sizes.sum()) // SAMPLE_BYTES, len(rows) // 1000)) + 1
-        text = series(cells.take(rows[::step])).str.strip()
+        text = series(take_sorted(cells, rows[::step])).str.strip()
         sheet.cache["sample", column] = text[~is_missing(text)]
     return sheet.cache["sample", column]
 
@@ -113,10 +121,11 @@ def _mostly(
     text: pd.Series, pattern: str, tidy: Callable[[pd.Series], pd.Series] = lambda text: text
 ) -> bool:
     """Whether nine cells in ten match. Most columns are ruled out by a few of their cells."""
-    few = text.iloc[:: len(text) // 200 + 1]
-    return bool(
-        tidy(few).str.fullmatch(pattern).mean() >= 0.5 and tidy(text).str.fullmatch(pattern).mean() >= MOSTLY
-    )
+    for count, share in ((100, 0.5), (PATTERN_ROWS, MOSTLY)):
+        cells = pa.array(tidy(text.iloc[:: len(text) // count + 1]))
+        if np.mean(np.asarray(pc.match_substring_regex(cells, f"^(?:{pattern})$"))) < share:
+            return False
+    return True
 
 
 def _is_bag(sheet: RawTable, column: str) -> bool:
@@ -147,7 +156,12 @@ def _has_padded_digits(sheet: RawTable, column: str, numbers: NDArray[np.float64
     """Whether the column has codes such as the postcode 01234. Its `numbers`, if known, may rule that out."""
     cells = sheet.text(column)[:SAMPLE_ROWS]
     if numbers is not None:
-        whole = numbers[:SAMPLE_ROWS] == np.floor(numbers[:SAMPLE_ROWS])
-        if not (whole & (np.asarray(pc.binary_length(cells)) > 2)).any():
+        head, sizes = numbers[:SAMPLE_ROWS], np.asarray(pc.binary_length(cells))
+        if sizes.max() < 3:
             return False
+        whole = np.flatnonzero((head == np.floor(head)) & (head >= 0) & (sizes > 2))
+        longer = whole[np.log10(head[whole] + 0.5) < sizes[whole] - 1]  # than the number needs
+        if not len(longer):
+            return False
+        cells = take_sorted(cells, longer)
     return bool(pc.any(pc.match_substring_regex(cells, r"^0\d\d+$")).as_py())

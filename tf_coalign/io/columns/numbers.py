@@ -139,7 +139,7 @@ def _likely_mark(sheet: RawTable, text: pd.Series) -> str:
 def _file_mark(sheet: RawTable) -> str | None:
     """The decimal mark of the columns that fit only one, if they agree."""
     if "decimal" not in sheet.cache:
-        marks = set()
+        marks: set[str] = set()
         for cells in list(sheet.columns.values())[:EVIDENCE_COLUMNS]:
             top = cells[:EVIDENCE_ROWS].drop_null().to_pylist() if is_string(cells.type) else []
             if re.search(r"\d[.,]\d", " ".join(top)):

@@ -27,20 +27,23 @@ def from_matrix(table: RawTable, ids: Sequence[pd.Index]) -> RawTable | None:
         return None
     sources: Cells | None = None
     targets: Cells | None = None
-    if table.header and _names_nodes(table, ids):
+    labelled = table.header and _names_nodes(table, ids)
+    if labelled or (table.may_be_saved_index(names[0]) and not ids):
         sources, targets = table.text(names[0]), pa.chunked_array([names := names[1:]])
     elif table.header and size == len(names) and (not ids or ids[-1].isin(names).sum() == size):
         sources = targets = pa.chunked_array([names])
+        labelled = bool(ids)
     elif table.header or not (size - len(names) in (0, 1) or len(names) > SMALL):
         return None
-    if any(_numbers(table, name) is None for name in names[: SMALL + 1]):
+    first = [values for name in names[: SMALL + 1] if (values := _numbers(table, name)) is not None]
+    if len(first) < max(3, len(names[: SMALL + 1])):
         return None
-    top = np.nan_to_num(np.stack([_numbers(table, name) for name in names[: SMALL + 1]], axis=1))
+    top = np.nan_to_num(np.stack(first, axis=1))
     if not table.header and size == len(names) + 1 and len(np.unique(top[0])) == top.shape[1]:
         sources = targets = pa.chunked_array([[table.text(name)[0].as_py() for name in names]])
         table, top = table.take(np.arange(1, size)), top[1:]  # Ids that are numbers were no header.
     shape = len(table), len(names)
-    if not _is_matrix(top, shape, ids, labelled=table.header):
+    if not (labelled or _is_matrix(top, shape, ids)):
         return None
     entries = (sp.coo_array(np.nan_to_num(read_numbers(table, name, {}))[:, None]) for name in names)
     matrix = sp.hstack(list(entries), format="coo")
@@ -55,16 +58,16 @@ def from_matrix(table: RawTable, ids: Sequence[pd.Index]) -> RawTable | None:
 def match_rows(table: RawTable, ids: Sequence[pd.Index], strict: bool) -> RawTable:
     """Gives the rows and columns of a matrix their ids: numbers from 0 or from 1, or else the nodes' order.
 
-    With `strict`, a matrix whose rows cannot be told apart so is refused, and is not left numbered from 0.
+    With `strict`, a matrix that fits the nodes in none of these ways is refused.
     """
     shape = table.adjacency_shape or (0, 0)
     if len(ids) == 2:
-        sides = [_side(size, index) for size, index in zip(shape, ids, strict=True)]
-        if sides[0] is not None and sides[1] is not None:
-            if all(side.slice(0, 1).to_pylist() == ["0"] for side in sides):
-                return _with_ends(table, *sides)
-            note = f"{table.name}: the matrix's first row is the node {sides[0][0].as_py()!r}."
-            return replace(_with_ends(table, *sides), notes=(*table.notes, note))
+        rows, columns = (_side(size, index) for size, index in zip(shape, ids, strict=True))
+        if rows is not None and columns is not None:
+            if rows[:1].to_pylist() not in ([], ["0"]):
+                note = f"{table.name}: the matrix's first row is the node {rows[0].as_py()!r}."
+                table = replace(table, notes=(*table.notes, note))
+            return _with_ends(table, rows, columns)
     if strict:
         counts = " by ".join(f"{len(index):,}" for index in ids)
         raise InputError(
@@ -78,7 +81,9 @@ def split_lists(table: RawTable, source: str, target: str, ids: Sequence[pd.Inde
     """A row whose target is a list of ids, such as `[2, 5]` or `b;c`, becomes one row for each."""
     kind = table.columns[target].type
     if not is_list(kind):
-        top = table.take(np.arange(0, len(table), len(table) // SAMPLE_ROWS + 1))
+        top = replace(table, columns={end: table.columns[end] for end in (source, target)}).sample(
+            SAMPLE_ROWS
+        )
         if not is_string(kind) or not _holds_lists(top, source, target, ids):
             return table
     lists = table.columns[target].combine_chunks() if is_list(kind) else _parts(series(table.text(target)))
@@ -97,9 +102,9 @@ def _names_nodes(table: RawTable, ids: Sequence[pd.Index]) -> bool:
     corner, *names = table.columns
     if len(names) == len(table) and set(names) == set(tidy_ids(table, corner)):
         return True
-    if not ids:
-        return table.may_be_saved_index(corner) and len(names) > SMALL
-    return len(names) > 2 and corner not in ids[-1] and 2 * ids[-1].isin(names).sum() > len(names)
+    return bool(
+        ids and len(names) > 2 and corner not in ids[-1] and 2 * ids[-1].isin(names).sum() > len(names)
+    )
 
 
 def _numbers(table: RawTable, column: str) -> NDArray[np.float64] | None:
@@ -109,15 +114,13 @@ def _numbers(table: RawTable, column: str) -> NDArray[np.float64] | None:
     return read_numbers(table, column, {}) if is_numeric else None
 
 
-def _is_matrix(
-    top: NDArray[np.float64], shape: tuple[int, int], ids: Sequence[pd.Index], labelled: bool
-) -> bool:
+def _is_matrix(top: NDArray[np.float64], shape: tuple[int, int], ids: Sequence[pd.Index]) -> bool:
     """Judges by the first columns, `top`, whether numbers are a matrix's entries and not ids."""
-    if labelled or (np.isin(top, (0, 1)).all() and (shape[0] == shape[1] or shape[1] > SMALL)):
-        return True
+    is_square = shape[0] == shape[1]
     if shape[1] > SMALL:
-        return shape[0] == shape[1] or shape == tuple(map(len, ids)) or 2 * np.count_nonzero(top) < top.size
-    return shape[0] == shape[1] and (not top.diagonal().any() or bool((top == top.T).all()))
+        is_sparse = (2 * np.count_nonzero(top[:, :2], axis=0) < len(top)).all()
+        return bool(is_square or is_sparse or shape == tuple(map(len, ids)) or np.isin(top, (0, 1)).all())
+    return is_square and bool(np.isin(top, (0, 1)).all() or not top.diagonal().any() or (top == top.T).all())
 
 
 def _side(size: int, ids: pd.Index) -> Cells | None:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from itertools import combinations
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -34,7 +33,7 @@ def find_ends(
     """
     if len(names) == 2 or not len(table):
         return names[0], names[1]
-    rows = table.take(np.arange(0, len(table), len(table) // SAMPLE_ROWS + 1))
+    rows = table.sample(SAMPLE_ROWS)
     columns = {name: tidy_ids(rows, name) for name in names[:MAX_CANDIDATES]}
     pair = _by_ids(table.name, columns, ids) if ids else _by_contents(table.name, columns)
     if fixed and fixed not in pair:

@@ -50,7 +50,7 @@ def _features(source: Any, name: str) -> RawTable:
 
 
 def _labels(source: Any, name: str) -> RawTable:
-    array = (
+    array: Any = (
         source if sp.issparse(source) else np.asarray(source, None if hasattr(source, "dtype") else object)
     )
     if array.ndim not in (1, 2):

@@ -14,7 +14,7 @@ from tf_coalign.io.formats.content import format_suffix, line_at, read_utf8
 from tf_coalign.io.formats.dialect import Dialect, OddRow, row_lines, sniff
 from tf_coalign.io.formats.header import SAMPLE_ROWS, Start, find_start, used_width
 from tf_coalign.io.formats.request import Request
-from tf_coalign.io.raw_table import MAX_CELL_BYTES, Cells, RawTable, name_columns
+from tf_coalign.io.raw_table import MAX_CELL_BYTES, MAX_COLUMNS, Cells, RawTable, check_width, name_columns
 
 SAMPLE_BYTES = 1 << 16
 MIN_SAMPLE_LINES = 8
@@ -40,7 +40,8 @@ def _read(path: Path, data: bytes, request: Request) -> RawTable:
         return edge_lists.read_adjacency_list(name, data, dialect.delimiter)
     start = find_start(rows, request)
     where = f"{name}, line {start.line}"
-    name_columns(where, [""] * len(start.cells))  # Too many columns are refused before they are parsed.
+    if len(start.cells) > MAX_COLUMNS:  # They are refused before they are parsed.
+        check_width(where, lines[start.line - 1].count(dialect.delimiter.encode()) + 1)
     if (
         request.labels
         and len(start.cells) == 1
@@ -120,7 +121,7 @@ def _parse(name: str, body: bytes, dialect: Dialect, start: Start, request: Requ
             f" or a cell over the limit of {MAX_CELL_BYTES:,}."
         ) from error
     needed = used_width(start.cells) if start.header else width
-    mended = {}
+    mended: dict[int, str] = {}
     for row in odd:
         text = row.text.rstrip(delimiter + " \t")
         used = row.actual_columns - row.text.count(delimiter, len(text))

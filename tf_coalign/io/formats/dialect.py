@@ -85,12 +85,12 @@ class Dialect:
 
     def sample_rows(self, sample: bytes) -> list[Row]:
         """The rows that are not blank, whatever their widths. One that is too wide comes back empty."""
-        dialect, sample = self.standard_quotes(self.unpad(sample))
+        dialect, sample = self.standard_quotes(self.unpad(sample) or b"\n")
         odd: list[OddRow] = []
         count = len(dialect.parse(sample, 1, odd.append)) + len(odd)
         widths = [1] * count
         for row in odd:
-            widths[row.number - 1] = row.actual_columns
+            widths[row.number - 1] = min(row.actual_columns, MAX_COLUMNS + 1)
         width, odd = min(max(widths), MAX_COLUMNS), []
         table = dialect.parse(sample, width, odd.append)
         padded = {

@@ -28,9 +28,11 @@ def check_growth(path: Path, unpacked_bytes: int) -> None:
 
 
 def check_archive(path: Path) -> None:
-    """Checks the sizes that a zip archive states for its members."""
+    """Checks the sizes that a zip archive states for its members, and that they are true."""
     with zipfile.ZipFile(path) as archive:
         check_growth(path, sum(member.file_size for member in archive.infolist()))
+        if member := archive.testzip():
+            raise InputError(f"{path}: the file is damaged, in its part {member!r}.")
 
 
 def check_nesting(path: Path, depth: int) -> None:

@@ -30,7 +30,9 @@ class Request:
         """Whether the cells hold all the expected names."""
         if not self.expected or self.header is False:
             return False
-        return set(map(plain, self.expected)) <= set(map(plain, cells))
+        # Tidying a name is slow, and a wide table has thousands of numbers in a row.
+        words = (cell for cell in cells if cell.strip("0123456789.- ") or cell.strip() in self.expected)
+        return set(map(plain, self.expected)) <= set(map(plain, words))
 
     def choose_part(self, file: str, parts: Collection[str], likely: Collection[str] = ()) -> str:
         """The part that was asked for, or the one with a usual name, or the only one that is `likely`."""

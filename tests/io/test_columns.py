@@ -28,7 +28,6 @@ def read(cells, name="cell", **options):
         (["Film" + chr(97 + row % 26) + chr(97 + row // 26) for row in ROWS], "text"),
         ([f"图神经网络研究{row}" for row in ROWS], "text"),
         (["图神经网络研究", "数据库查询优化"], "text"),
-        ([f"a study of {topic} number {row}" for row, topic in enumerate(TOPICS)], "text"),
         (["red", "green", "", "red"], "category"),
         (["New York", "San Jose"], "category"),
         (["北京", "上海"], "category"),
@@ -130,9 +129,8 @@ def test_many_numbers_become_one_vector(matrix, sparse):
         ("cell", list(ROWS), "number", "second identifier"),
         ("user_id", [row * 977 for row in ROWS], "number", "second identifier"),
         ("cell", [topic.upper() for topic in TOPICS], "category", "gives the label away"),
-        ("cell", [f"venue{row % 12}" for row in ROWS], "category", "gives the label away"),
         ("cell", [10, 20, 30], "number", "gives the label away"),
-        ("cell", list(range(100, 112)), "number", "gives the label away"),
+        ("val_mask", [True, False], "category", "mask of a split"),
         ("cell", ["train", "train", "val", "test"], "category", "--split-column"),
     ],
 )
@@ -141,12 +139,6 @@ def test_columns_left_out_are_named_and_can_be_kept(name, cells, kind, reason):
     assert column is None
     assert f"column {name!r}" in notes and reason in notes and f"--kind {name}={kind} keeps it" in notes
     assert read(cells, name, kinds={name: kind})[0].kind == kind
-
-
-def test_repeated_text_that_settles_the_label_is_kept_with_a_note():
-    column, notes = read([f"a paper on {topic}" for topic in TOPICS])
-    assert column.kind == "text"
-    assert "--drop cell" in notes
 
 
 def test_a_rare_class_does_not_make_every_category_a_leak():

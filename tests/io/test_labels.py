@@ -27,7 +27,11 @@ def members(tables, split):
 
 def test_several_labels_in_a_cell():
     labels = read_tables(table(["x|y", "x", "", "y"]), label="y").labels
-    assert (labels.multi_label, labels.classes, names(labels)) == (True, ("x", "y"), ["x|y", "x", "", "y"])
+    assert (labels.task.name, labels.classes, names(labels)) == (
+        "multilabel",
+        ("x", "y"),
+        ["x|y", "x", "", "y"],
+    )
     assert (labels.split > 0).tolist() == [True, True, False, True]
 
 
@@ -42,7 +46,7 @@ def test_several_labels_in_a_cell():
 )
 def test_other_forms_of_several_labels(frame, options):
     labels = read_tables(frame, **options).labels
-    assert (labels.multi_label, names(labels)) == (True, ["x|y", "x", "", "y"])
+    assert (labels.task.name, names(labels)) == ("multilabel", ["x|y", "x", "", "y"])
 
 
 @pytest.mark.parametrize(
@@ -57,13 +61,13 @@ def test_other_forms_of_several_labels(frame, options):
 )
 def test_arrays_of_classes(label):
     labels = read_tables(np.eye(4), label=label).labels
-    assert (labels.multi_label, names(labels)) == (False, ["0", "1", "", "0"])
+    assert (labels.task.name, names(labels)) == ("classification", ["0", "1", "", "0"])
 
 
 def test_types_share_their_classes():
     nodes = {"paper": table(list("xxy")), "author": table(list("yz"))}
     labels = read_tables(nodes, label=["paper.y", "author.y"]).labels
-    assert (labels.types, labels.multi_label, names(labels)) == (("paper", "author"), False, list("xxyyz"))
+    assert (labels.types, labels.task.exclusive, names(labels)) == (("paper", "author"), True, list("xxyyz"))
 
 
 def test_rare_classes_are_shared_out_and_a_class_of_one_trains():
@@ -105,7 +109,7 @@ def test_test_labels_change_nothing_that_is_trained():
         results.append(
             (
                 labels.classes,
-                labels.multi_label,
+                labels.task.name,
                 labels.split[:30].tolist(),
                 list(tables.nodes["node"].columns),
             )
@@ -133,7 +137,7 @@ def test_a_split_by_time_keeps_ties_together(spell):
         (table(["", ""]), {}, "no node has a label"),
         (table(list("xxx")), {}, "two classes or more, and found 'x'"),
         (table(list("xyz")), {}, "No class has two nodes"),
-        (table(range(10_001)), {}, "limit is 10,000 classes"),
+        (table([f"c{row}" for row in range(10_001)]), {}, "limit is 10,000 classes"),
         (
             table(list("xyx"), s=["train", "tset", ""]),
             {"split_column": "s"},

@@ -98,7 +98,7 @@ def test_newer_tables_keep_labels_and_splits_by_id(old, write):
     header, alpha, _, gamma, delta = NODES.replace("vision", "other").splitlines()
     nodes = write("newer.csv", "\n".join([header, delta, "new;more nets;5;;storage", alpha, gamma]))
     edges = write("newer_edges.csv", "a,b,km\nnew,alpha,4\nbeta,alpha,1\n")
-    newer = read_newer(old, nodes, edges, drop_unknown_edges=True)
+    newer = read_newer(old, nodes, edges, drop_unknown_edges=True, use_labels=False)
     assert newer.labels.classes == ("storage", "vision")
     assert newer.labels.matrix.toarray().tolist() == [[1, 0], [0, 0], [0, 1], [0, 1]]
     assert newer.labels.split.tolist() == [old.labels.split[3], 0, old.labels.split[0], old.labels.split[2]]

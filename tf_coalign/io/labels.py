@@ -1,191 +1,128 @@
 """Label, split and time columns to `Labels`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
-import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from tf_coalign.errors import InputError
-from tf_coalign.io.columns.dates import read_dates
-from tf_coalign.io.columns.infer import infer_kind
-from tf_coalign.io.columns.numbers import is_missing, read_numbers
+from tf_coalign.io.label_cells import label_cells
 from tf_coalign.io.label_options import LabelOptions
-from tf_coalign.io.output import unescape
-from tf_coalign.io.raw_table import LIST_SEPARATOR, WHOLE_FLOAT, RawTable, listing, series
-from tf_coalign.io.splits import TEST, TRAIN, VAL, build_labels, stratified_split, time_split
+from tf_coalign.io.raw_table import RawTable, listing
+from tf_coalign.io.split_columns import read_split, read_times
+from tf_coalign.io.splits import TRAIN, VAL, build_labels, stratified_split, time_split
 from tf_coalign.io.tables import Labels
-
-MAX_CLASSES = 10_000
-SHORTEST_WORD = 4  # in a shorter label, such as the genotype "Aa", letter case may be meant
-SPLIT_WORDS = {
-    "": 0,
-    **dict.fromkeys(("train", "training"), TRAIN),
-    **dict.fromkeys(("val", "valid", "validation", "dev"), VAL),
-    **dict.fromkeys(("test", "testing"), TEST),
-}
-YES, NO = ("1", "true", "yes"), ("0", "false", "no", "")
+from tf_coalign.io.targets import ParsedTargets, TargetReader
+from tf_coalign.tasks import MultiLabel, Regression
+from tf_coalign.tasks.inference import MAX_CLASSES
 
 
 def read_labels(
-    sheets: Mapping[str, RawTable], ids: pd.Index, target: LabelOptions, notes: list[str]
+    sheets: Mapping[str, RawTable], ids: pd.Index, options: LabelOptions, notes: list[str]
 ) -> tuple[Labels, LabelOptions]:
-    """Reads the labels of all nodes, whose `ids` are in flat order, and splits them."""
-    where = ", ".join(f"{sheets[t].name}, column {listing(names, 4)}" for t, names in target.labels.items())
-    starts = dict(zip(sheets, np.cumsum([0, *map(len, sheets.values())]), strict=False))
-    cells = pd.concat(_shift(_cells(sheets[t], names), starts[t]) for t, names in target.labels.items())
-    if cells.empty:
-        raise InputError(f"{where}: no node has a label.")
-    labelled = np.zeros(len(ids), bool)
-    labelled[cells.index] = True
-    split = _given_split(sheets, labelled, starts, target, notes)
-    known = cells if split is None else cells[np.isin(split[cells.index], (TRAIN, VAL))]
-    flags = any(len(names) > 1 for names in target.labels.values())
-    separator = LIST_SEPARATOR if target.separator is None else target.separator
-    listed = (
-        bool(separator)
-        and not flags
-        and (bool(target.separator) or known.str.contains(separator, regex=False).any())
-    )
-    if listed:
-        parts = pc.split_pattern(pa.table({"cells": cells})["cells"].combine_chunks(), separator)
-        cells = _tidy(
-            series(pc.list_flatten(parts)).set_axis(cells.index[pc.list_parent_indices(parts).to_numpy()])
-        )
-        cells = cells[cells != ""]
-    if not flags:
-        cells = _one_spelling(cells, known.index, where, notes)
-    codes, distinct = cells.factorize(sort=True)
-    if len(distinct) > MAX_CLASSES:
-        raise InputError(
-            f"{where}: {len(distinct):,} different labels, and the limit is {MAX_CLASSES:,} classes."
-        )
-    matrix = sp.csr_array((np.ones(len(codes), bool), (cells.index, codes)), shape=(len(ids), len(distinct)))
+    """Reads the labels of all nodes, whose `ids` are in flat order, and splits them.
+
+    Returns:
+        The labels, and the options with what was inferred.
+    """
+    reader, given = TargetReader(sheets, options, notes), given_values(sheets, options)
+    voters = np.isin(given, (TRAIN, VAL)) if options.split else np.ones(len(ids), bool)
+    cells = label_cells(sheets, options, voters, notes)
+    if options.time:
+        timed = cells.holding(~reader.may_be_blank(cells)) & ~np.isnan(given)
+        with suppress(InputError):  # Too few times are refused below, once it is known who has a label.
+            early = time_split(given[timed], options.fractions) <= VAL
+            cells = replace(cells, voters=given <= given[timed][early].max())
+    parsed = reader.read(cells)
+    if not parsed.labelled.any():
+        raise reader.refusal("no node has a label.")
+    split = _given_split(sheets, options, given, parsed.labelled, notes)
     try:
-        split = _complete(split, ids, matrix, target, notes)
+        return _build(parsed, _complete(split, ids, parsed, notes), reader), parsed.options
     except InputError as error:
-        raise InputError(f"{where}: {error}") from None
-    labels = build_labels(list(target.labels), distinct.tolist(), matrix, split, bool(flags or listed))
-    if len(labels.classes) < 2:
-        raise InputError(f"{where}: training needs two classes or more, and found {listing(labels.classes)}.")
-    notes.extend(f"{where}: {remark}" for remark in _remarks(labels))
-    return labels, target
+        raise reader.refusal(str(error)) from None
 
 
-def _shift(cells: pd.Series, start: int) -> pd.Series:
-    return cells.set_axis(cells.index + start)
-
-
-def _tidy(text: pd.Series) -> pd.Series:
-    """Removes differences that nobody meant: outer spaces, composed accents and the ".0" of a float."""
-    codes, distinct = text.factorize()
-    names = distinct.str.normalize("NFC").str.strip().str.replace(WHOLE_FLOAT, r"\1", regex=True)
-    return pd.Series(names.take(codes), text.index, dtype="str")
-
-
-def _one_spelling(cells: pd.Series, voters: pd.Index, where: str, notes: list[str]) -> pd.Series:
-    """Words that differ only in letter case or width take the spelling that most of the `voters` have."""
-    codes, distinct = cells.factorize(sort=True)
-    keys = distinct.where(distinct.str.len() < SHORTEST_WORD, distinct.str.normalize("NFKC").str.casefold())
-    if keys.is_unique:
-        return cells
-    votes = pd.Series(np.bincount(codes, cells.index.isin(voters)))
-    spelled = distinct.take(votes.groupby(keys).transform("idxmax"))
-    changed = [f"{old} as {new}" for old, new in zip(distinct, spelled, strict=True) if old != new]
-    notes.append(f"{where}: labels read in their usual spelling: {listing(changed, 6)}.")
-    return pd.Series(spelled.take(codes), cells.index, dtype="str")
-
-
-def _cells(sheet: RawTable, names: Sequence[str]) -> pd.Series:
-    """Label cells, indexed by row. Of several 0/1 columns, each 1 gives its column's name."""
-    if len(names) == 1:
-        cells = sheet.text(names[0])
-        text = _tidy(series(unescape(cells) if sheet.delimiter else cells))
-        return text[text != ""]
-    found = []
-    for name in names:
-        text = _tidy(series(sheet.text(name))).str.lower()
-        sheet.refuse(
-            name, ~text.isin(YES + NO), "is not 0 or 1, which each of several label columns must hold."
-        )
-        found.append(pd.Series(name, text.index[text.isin(YES)], dtype="str"))
-    return pd.concat(found)
+def given_values(sheets: Mapping[str, RawTable], options: LabelOptions) -> NDArray[np.float64]:
+    """Each node's time, or its value of `SPLITS`, in flat order. NaN where the tables give none."""
+    parts = [
+        read_times(sheet, options.time[t])
+        if t in options.time
+        else read_split(sheet, options.split.get(t, ()))
+        for t, sheet in sheets.items()
+    ]
+    return np.concatenate(parts)
 
 
 def _given_split(
     sheets: Mapping[str, RawTable],
+    options: LabelOptions,
+    given: NDArray[np.float64],
     labelled: NDArray[np.bool_],
-    starts: Mapping[str, int],
-    target: LabelOptions,
     notes: list[str],
 ) -> NDArray[np.int8] | None:
     """The split that a split or time column sets, for labelled nodes only."""
-    columns = {t: names[0] for t, names in target.split.items()} or target.time
+    columns = options.split or {t: [name] for t, name in options.time.items()}
     if not columns:
         return None
-    where = ", ".join(f"{sheets[t].name}, column {name!r}" for t, name in columns.items())
-    values = np.full(len(labelled), np.nan)
-    for node_type, name in columns.items():
-        read = _split_codes if target.split else _times
-        values[starts[node_type] :][: len(sheets[node_type])] = read(sheets[node_type], name)
-    placed = ~np.isnan(values)
+    where = ", ".join(f"{sheets[t].name}, column {listing(names)}" for t, names in columns.items())
+    placed = ~np.isnan(given)
     split = np.zeros(len(labelled), np.int8)
     used = placed & labelled
     try:
-        split[used] = values[used] if target.split else time_split(values[used], target.fractions)
+        split[used] = given[used] if options.split else time_split(given[used], options.fractions)
     except InputError as error:
         raise InputError(f"{where}: {error}") from None
     if not (split == TRAIN).any():
         raise InputError(f"{where}: no labelled node is marked 'train'.")
+    if any(len(names) > 1 for names in columns.values()):
+        notes.append(f"{where}: these masks are the split.")
     if count := (labelled & ~placed).sum():
-        notes.append(f"{where}: labelled nodes left out of every split, as the cell is empty: {count:,}.")
-    if target.split and (count := (placed & ~labelled).sum()):
+        notes.append(f"{where}: labelled nodes left out of every split, as none is given: {count:,}.")
+    if options.split and (count := (placed & ~labelled).sum()):
         notes.append(f"{where}: nodes left out of their split, as they have no label: {count:,}.")
     return split
 
 
-def _split_codes(sheet: RawTable, name: str) -> NDArray[np.float64]:
-    codes = series(sheet.text(name)).str.strip().str.lower().map(SPLIT_WORDS)
-    sheet.refuse(name, codes.isna(), "is not a split. Write train, val or test, or leave the cell empty.")
-    return codes.mask(codes == 0).to_numpy(np.float64)
-
-
-def _times(sheet: RawTable, name: str) -> NDArray[np.float64]:
-    if infer_kind(sheet, name) != "date":
-        return read_numbers(sheet, name, {}, ": a time is a number or a date")
-    moments = read_dates(sheet, name, {}).to_numpy(object).astype("datetime64[s]")
-    return np.where(np.isnat(moments), np.nan, moments.astype(np.float64))
-
-
 def _complete(
-    split: NDArray[np.int8] | None,
-    ids: pd.Index,
-    matrix: sp.csr_array,
-    target: LabelOptions,
-    notes: list[str],
+    split: NDArray[np.int8] | None, ids: pd.Index, parsed: ParsedTargets, notes: list[str]
 ) -> NDArray[np.int8]:
     """Draws what was not given: the whole split, or its validation nodes."""
+    fractions, seed = parsed.options.fractions, parsed.options.seed
+    if parsed.task != Regression.name:
+        known = parsed.matrix if split is None else parsed.matrix[np.isin(split, (TRAIN, VAL))]
+        if (count := np.count_nonzero(np.bincount(known.indices))) > MAX_CLASSES:
+            raise InputError(f"{count:,} different labels, and the limit is {MAX_CLASSES:,} classes.")
     if split is None:
-        return stratified_split(ids, matrix, target.fractions, target.seed)
-    split[np.diff(matrix.indptr) == 0] = 0
+        return stratified_split(ids, parsed.matrix, fractions, seed, labelled=parsed.labelled)
     if not (split == VAL).any():
-        train = np.flatnonzero(split == TRAIN)
-        share = target.fractions[1] / sum(target.fractions[:2])
-        split[train] = stratified_split(ids[train], matrix[train], (1 - share, share, 0), target.seed)
+        share, train = fractions[1] / sum(fractions[:2]), split == TRAIN
+        split[train] = stratified_split(ids, parsed.matrix, (1 - share, share, 0), seed, labelled=train)[
+            train
+        ]
         notes.append(f"No node is marked 'val', so {(split == VAL).sum():,} of the training nodes validate.")
     return split
 
 
-def _remarks(labels: Labels) -> list[str]:
+def _build(parsed: ParsedTargets, split: NDArray[np.int8], reader: TargetReader) -> Labels:
+    types, blanks = tuple(parsed.options.labels), parsed.options.unlabelled
+    if parsed.task == Regression.name:
+        if np.ptp(parsed.matrix[(split == TRAIN) | (split == VAL)]) == 0:
+            raise InputError("training needs two different numbers or more, and all are equal.")
+        return Labels(types, Regression(), parsed.matrix, split)
+    labels = build_labels(types, parsed.classes, parsed.matrix, split, parsed.task == MultiLabel.name)
+    if len(labels.classes) < 2:
+        hint = f" If {blanks[0]!r} is a class, pass --keep-class={blanks[0]}." if blanks else ""
+        raise InputError(f"training needs two classes or more, and found {listing(labels.classes)}.{hint}")
     classes = pd.Series(labels.classes)
     doubts = {
         "classes that no training or validation node has, which cannot be predicted": labels.unseen,
-        "read as classes, as only an empty cell means no label": classes[
-            is_missing(classes) | (classes == "-1")
-        ],
         "classes that differ only in letter case": classes[classes.str.lower().duplicated(keep=False)],
     }
-    return [f"{doubt}: {listing(names, 6)}." for doubt, names in doubts.items() if len(names)]
+    for doubt, names in doubts.items():
+        if len(names):
+            reader.note(f"{doubt}: {listing(names, 6)}.")
+    return labels

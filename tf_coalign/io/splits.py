@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,11 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from tf_coalign.errors import InputError
+from tf_coalign.io.duplicates import duplicate_groups
 from tf_coalign.io.tables import SPLITS, Labels, NodeTable, Tables
 from tf_coalign.tasks import Classification, MultiLabel
+from tf_coalign.tasks.base import Targets
+from tf_coalign.tasks.strata import has_target, strata
 
 FRACTIONS = (0.6, 0.2, 0.2)
 TRAIN, VAL, TEST = SPLITS["train"], SPLITS["val"], SPLITS["test"]
@@ -43,32 +47,60 @@ def shuffled(ids: pd.Index, seed: int) -> NDArray[np.uint64]:
 
 
 def stratified_split(
-    ids: pd.Index, matrix: sp.csr_array, fractions: Sequence[float] = FRACTIONS, seed: int = 0
+    ids: pd.Index,
+    matrix: Targets,
+    fractions: Sequence[float] = FRACTIONS,
+    seed: int = 0,
+    *,
+    labelled: NDArray[np.bool_] | None = None,
+    groups: NDArray[np.intp] | None = None,
 ) -> NDArray[np.int8]:
-    """Gives each row of the label `matrix` a value of `SPLITS`, or 0 if the row is empty.
+    """Gives each `labelled` row, by default each that has a target, a value of `SPLITS`, and the others 0.
 
-    Each class is shared out by `fractions` and always has a node in train. A node with several labels counts
-    towards its rarest. scikit-learn's splitters refuse a class of one and depend on row order.
+    Each class, or each tenth of a range of numbers, is shared out by `fractions` and always has a node in
+    train. scikit-learn's splitters refuse a class of one and depend on row order.
     """
     check_fractions(fractions)
-    rows, strata = matrix.nonzero()
-    if (rows[1:] == rows[:-1]).any():
-        by_rarity = np.lexsort((strata, np.bincount(strata)[strata], rows))
-        rows, first = np.unique(rows[by_rarity], return_index=True)
-        strata = strata[by_rarity][first]
-    order = np.argsort(shuffled(ids[rows], seed))
-    order = order[np.argsort(strata[order].astype(np.min_scalar_type(matrix.shape[1])), kind="stable")]
-    nodes, size = rows[order], np.bincount(strata)
-    val = np.minimum(np.maximum(np.rint(size * fractions[1]), 1), size - 1)
-    test = np.minimum(np.rint(size * fractions[2]), size - 1 - val)
-    split = np.zeros(matrix.shape[0], np.int8)
-    shares = np.column_stack([val, test, size - val - test]).astype(np.intp)[size > 0]
-    split[nodes] = np.repeat(np.tile(np.array([VAL, TEST, TRAIN], np.int8), len(shares)), shares.ravel())
+    labelled = has_target(matrix) if labelled is None else labelled
+    split = share_out(ids, matrix, labelled, fractions, seed, groups)
     if not (split == VAL).any():
         raise InputError(
-            f"No class has two nodes to share between training and validation ({len(nodes):,} labelled)."
+            f"No class has two nodes to share between training and validation ({labelled.sum():,} labelled)."
             " Label more nodes, or check that the label column holds classes."
         )
+    return split
+
+
+def share_out(
+    ids: pd.Index,
+    matrix: Targets,
+    chosen: NDArray[np.bool_],
+    fractions: Sequence[float],
+    seed: int,
+    groups: NDArray[np.intp] | None = None,
+    least_val: int = 1,
+) -> NDArray[np.int8]:
+    """Splits the `chosen` rows. Rows of one of `groups` count as one row, of their rarest stratum."""
+    rows = np.flatnonzero(chosen)
+    stratum, order = strata(matrix[rows]), np.argsort(shuffled(ids[rows], seed))
+    if groups is not None:
+        by_rarity = order[np.argsort(np.bincount(stratum)[stratum[order]], kind="stable")]
+        leads = np.zeros(len(rows), bool)
+        leads[by_rarity[np.unique(groups[rows[by_rarity]], return_index=True)[1]]] = True
+        order = order[leads[order]]
+    size = np.bincount(stratum[order])
+    order = order[np.argsort(stratum[order].astype(np.min_scalar_type(len(size))), kind="stable")]
+    val = np.minimum(np.maximum(np.rint(size * fractions[1]), least_val), size - 1)
+    test = np.minimum(np.rint(size * fractions[2]), size - 1 - val)
+    shares = np.column_stack([val, test, size - val - test]).astype(np.intp)[size > 0]
+    split = np.zeros(len(chosen), np.int8)
+    split[rows[order]] = np.repeat(
+        np.tile(np.array([VAL, TEST, TRAIN], np.int8), len(shares)), shares.ravel()
+    )
+    if groups is not None:
+        of_group = np.zeros(groups.max() + 1, np.int8)
+        of_group[groups[rows[order]]] = split[rows[order]]
+        split[rows] = of_group[groups[rows]]
     return split
 
 
@@ -113,17 +145,31 @@ def resplit(tables: Tables, seed: int) -> Tables:
     drawn = tables.layout.get("drawn_split")
     if not drawn:
         return tables
-    labels = tables.labels
-    split = stratified_split(flat_ids(tables.nodes), labels.matrix, drawn["fractions"], seed)
-    return replace(
-        tables,
-        labels=build_labels(
-            labels.types, labels.classes + labels.unseen, labels.matrix, split, labels.multi_label
-        ),
-        layout={**tables.layout, "drawn_split": {**drawn, "seed": seed}},
-    )
+    tables = replace(tables, layout={**tables.layout, "drawn_split": {**drawn, "seed": seed}})
+    return _redraw(tables, duplicate_groups(tables, tables.labels.split > 0))
 
 
 def keep_duplicates_together(tables: Tables) -> Tables:
-    """The last step of reading, once the columns are known."""
-    return tables
+    """Draws the split again if it was drawn, and some labelled nodes are copies of each other."""
+    drawn = "drawn_split" in tables.layout
+    if not drawn or (groups := duplicate_groups(tables, tables.labels.split > 0)) is None:
+        return tables
+    count = (np.bincount(groups)[groups] > 1).sum()
+    note = f"Labelled nodes that have another's long text, image or vector, and share its split: {count:,}."
+    return replace(_redraw(tables, groups), notes=(*tables.notes, note))
+
+
+def _redraw(tables: Tables, groups: NDArray[np.intp] | None) -> Tables:
+    labels, drawn = tables.labels, tables.layout["drawn_split"]
+    draw = partial(
+        share_out, flat_ids(tables.nodes), labels.matrix, labels.split > 0, drawn["fractions"], drawn["seed"]
+    )
+    split = draw(groups)
+    if not (split == VAL).any():  # Each class is one group, and something has to validate.
+        split = draw()
+    if not labels.classes:
+        return replace(tables, labels=replace(labels, split=split))
+    names = labels.classes + labels.unseen
+    return replace(
+        tables, labels=build_labels(labels.types, names, labels.matrix, split, not labels.task.exclusive)
+    )

@@ -14,9 +14,9 @@ from tf_coalign.io.columns.kinds import column_kind
 from tf_coalign.io.columns.leaks import LeakCheck
 from tf_coalign.io.columns.numbers import compact, read_numbers, read_vectors
 from tf_coalign.io.columns.vector_groups import vector_groups
-from tf_coalign.io.labels import SPLIT_WORDS
 from tf_coalign.io.output import unescape
 from tf_coalign.io.raw_table import RawTable, listing, series
+from tf_coalign.io.split_columns import SPLIT_WORDS, mask_split
 from tf_coalign.io.tables import Column, Kind
 
 VECTOR_NAME = "features"
@@ -58,7 +58,7 @@ def choose_columns(
     sheet: RawTable,
     names: Collection[str],
     kinds: Mapping[str, Kind],
-    answers: LeakCheck | None,
+    leaks: LeakCheck | None,
     prefix: str,
     parse_options: dict[str, dict[str, Any]],
     notes: list[str],
@@ -67,6 +67,12 @@ def choose_columns(
 
     `prefix` is the "type." that an option needs before a column's name.
     """
+
+    def leave_out(name: str, column: Column, reason: str) -> None:
+        parse_options.pop(name, None)
+        keep = f"--kind {prefix}{name}={column.kind} keeps it"
+        notes.append(f"{sheet.name}: column {name!r} left out, as {reason}. {keep}.")
+
     columns, empty = {}, []
     for name in names:
         kind = kinds.get(name) or infer_kind(sheet, name)
@@ -76,23 +82,22 @@ def choose_columns(
         habit: dict[str, Any] = {}
         fix = f", or pass --kind {prefix}{name}=category or --drop {prefix}{name}"
         column = read_column(sheet, name, kind, habit, fix)
-        if name not in kinds and (reason := _objection(sheet, name, column, answers)):
-            notes.append(
-                f"{sheet.name}: column {name!r} left out, as {reason}. --kind {prefix}{name}={kind} keeps it."
-            )
-            continue
-        if name not in kinds and kind == "text" and answers and answers.follow(column):
-            notes.append(
-                f"{sheet.name}: column {name!r} has few values, each with one label."
-                f" If it gives the label away, pass --drop {prefix}{name}."
-            )
         if habit.pop("assumed", False):
             notes.append(f"{sheet.name}: column {name!r} read with {habit['decimal']!r} as its decimal mark.")
         if habit:
             parse_options[name] = habit
-        columns[name] = column
+        if name not in kinds and (reason := _objection(sheet, name, column)):
+            leave_out(name, column, reason)
+        else:
+            columns[name] = column
     if empty:
         notes.append(f"{sheet.name}: empty columns left out: {listing(empty)}.")
+    matrix = {}
+    if (values := sheet.matrix) is not None and values.shape[1]:
+        matrix[VECTOR_NAME] = Column("vector", compact(values) if isinstance(values, np.ndarray) else values)
+    if leaks:
+        for name, reason in leaks.review(columns | matrix, {*kinds, *matrix}, prefix, notes).items():
+            leave_out(name, columns.pop(name), reason)
     numbers = {name: c.values for name, c in columns.items() if c.kind == "number" and name not in kinds}
     for parts in vector_groups(numbers):
         joined = compact(join_numbers([columns.pop(name).values for name in parts]))
@@ -100,9 +105,7 @@ def choose_columns(
         while name in columns:
             name += "_"
         columns[name] = Column("vector", joined, tuple(parts))
-    if sheet.matrix is not None and sheet.matrix.shape[1]:
-        matrix = sheet.matrix
-        columns[VECTOR_NAME] = Column("vector", compact(matrix) if isinstance(matrix, np.ndarray) else matrix)
+    columns |= matrix
     notes.extend(missing_values(sheet, columns))
     return columns
 
@@ -119,13 +122,13 @@ def missing_values(sheet: RawTable, columns: Mapping[str, Column]) -> list[str]:
     return [f"{sheet.name}: missing values, to be filled from fitted statistics: {found}."] if found else []
 
 
-def _objection(sheet: RawTable, name: str, column: Column, answers: LeakCheck | None) -> str | None:
+def _objection(sheet: RawTable, name: str, column: Column) -> str | None:
     if is_identifier(sheet, name, column.kind, column.values):
         return "it looks like a second identifier"
     if column.kind == "category":
         words = set(pd.Series(column.values.unique()).str.lower())
         if "train" in words and words <= set(SPLIT_WORDS):
             return "it looks like a split, which --split-column would use"
-    if answers and answers.given_away_by(column):
-        return "it gives the label away"
+    if mask_split(name):
+        return "it looks like the mask of a split that is not used"
     return None

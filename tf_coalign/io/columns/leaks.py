@@ -1,72 +1,86 @@
 """Finds columns that give the label away. Only training and validation labels are looked at."""
 
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tf_coalign.io.raw_table import LIST_SEPARATOR
+from tf_coalign.io.columns.class_leaks import ClassLeaks
+from tf_coalign.io.columns.leak_evidence import COPY, LeakEvidence
+from tf_coalign.io.columns.number_leaks import NumberLeaks
+from tf_coalign.io.raw_table import listing
 from tf_coalign.io.splits import TRAIN, VAL
 from tf_coalign.io.tables import Column, Labels
+from tf_coalign.tasks.cells import PLACEHOLDERS
+from tf_coalign.tasks.strata import has_target
 
-SAMPLE_ROWS = 20_000
-# Fewer repeated values than this can agree with the label by chance.
-MIN_REPEATS = 10
-# A leak makes at most this share of the errors that guessing the commonest class makes.
-MAX_ERROR_SHARE = 0.02
+FEWEST_UNLABELLED = 3
+SAMPLE_ROWS = 2000
 
 
 @dataclass(frozen=True)
 class LeakCheck:
-    """The labels of some `rows` of one type, as `codes` into `names`. A set of labels counts as one."""
+    """Decides what happens to the columns of one node type that predict its labels nearly perfectly.
 
-    rows: NDArray[np.intp]
-    codes: NDArray[np.intp]
-    names: NDArray[np.str_]
+    Attributes:
+        unlabelled: Some rows that have no label. A leak is usually empty there.
+        suspects: Gains a sentence for the columns that are kept. It quotes no cell, as exports hold it.
+    """
+
+    evidence: LeakEvidence
+    unlabelled: NDArray[np.intp]
+    suspects: list[str]
 
     @classmethod
     def of(cls, labels: Labels, node_type: str, span: slice, suspects: list[str]) -> LeakCheck | None:
-        """None if the nodes in `span` do not have two different labels."""
-        rows = np.flatnonzero(np.isin(labels.split[span], (TRAIN, VAL)))
-        rows = rows[:: len(rows) // SAMPLE_ROWS + 1]
-        sets = labels.matrix[rows + span.start].tolil().rows
-        codes, distinct = pd.Series(sets).map(tuple).factorize()
-        names = [LIST_SEPARATOR.join(labels.classes[k] for k in classes).lower() for classes in distinct]
-        return cls(rows, codes, np.array(names)) if len(names) > 1 else None
+        """None if the nodes in `span` have no labels to learn from."""
+        split = labels.split[span]
+        rows = np.flatnonzero((split == TRAIN) | (split == VAL))
+        if node_type not in labels.types or len(rows) < 2:
+            return None
+        targets = labels.matrix[rows + span.start]
+        evidence = (
+            ClassLeaks(rows, targets, labels.task) if labels.classes else NumberLeaks(rows, targets[:, 0])
+        )
+        unlabelled = np.flatnonzero((split == 0) & ~has_target(labels.matrix)[span])
+        return cls(evidence, unlabelled[:: len(unlabelled) // SAMPLE_ROWS + 1], suspects)
 
-    def given_away_by(self, column: Column) -> bool:
-        """Whether the column copies the label, or is a category or code that settles it.
+    def review(
+        self, columns: Mapping[str, Column], kept: Collection[str], prefix: str, notes: list[str]
+    ) -> dict[str, str]:
+        """The reason for each column to leave out: copies, and suspects that unlabelled nodes lack.
 
-        Free text and fractional measurements may predict the label perfectly and still be honest.
+        Other suspects are named in `suspects` and `notes`, as are those in `kept`. `prefix` is their "type.".
         """
-        if column.kind in ("text", "category"):
-            copied = column.values.iloc[self.rows].str.lower().to_numpy(object) == self.names[self.codes]
-            if self._beats_guessing(int((~copied).sum()), self.codes):
-                return True
-        return column.kind in ("category", "number") and self.follow(column)
+        left_out, named = {}, defaultdict(list)
+        for name, reason in self.evidence.findings(columns).items():
+            if name not in kept and reason == COPY:
+                left_out[name] = "it gives the label away, being a copy of it"
+            elif name not in kept and self._is_lacking(columns[name]):
+                left_out[name] = "it gives the label away, and unlabelled nodes lack it"
+            else:
+                named[reason].append(prefix + name)
+        for reason, names in named.items():
+            subject = (
+                f"Column {names[0]!r}" if len(names) == 1 else f"Each of the columns {listing(names, 6)}"
+            )
+            self.suspects.append(f"{subject} may give the label away: {reason}.")
+            fix = f"pass --drop {names[0]}" if len(names) == 1 else "name each with --drop"
+            notes.append(f"{self.suspects[-1]} If it is not known before the label is, {fix}.")
+        return left_out
 
-    def follow(self, column: Column) -> bool:
-        """Whether nodes that share a value share their label, and most nodes do share a value."""
-        if column.kind == "number":
-            values, distinct = pd.factorize(column.values[self.rows], use_na_sentinel=False)
-            is_code = (np.nan_to_num(distinct) % 1 == 0).all() and len(distinct) <= len(values) / 2
-            if len(distinct) > len(self.names) + 1 and not is_code:
-                return False
-        else:
-            values, distinct = column.values.iloc[self.rows].factorize()
-            if column.kind == "text" and len(distinct) > len(values) / 5:
-                return False
-        sizes = np.bincount(values)
-        shared = sizes[values] > 1
-        if shared.mean() < 0.5 or len(values) - len(distinct) < MIN_REPEATS:
+    def _is_lacking(self, column: Column) -> bool:
+        """Whether unlabelled nodes have a value less than half as often as labelled nodes do."""
+        if len(self.unlabelled) < FEWEST_UNLABELLED:
             return False
-        pairs, counts = np.unique(values * len(self.names) + self.codes, return_counts=True)
-        commonest = np.zeros(len(distinct), np.intp)
-        np.maximum.at(commonest, pairs // len(self.names), counts)
-        return self._beats_guessing(int((sizes - commonest).sum()), self.codes[shared])
+        return 2 * _filled(column, self.unlabelled) < _filled(column, self.evidence.rows)
 
-    @staticmethod
-    def _beats_guessing(errors: int, codes: NDArray[np.intp]) -> bool:
-        guessing = len(codes) - np.bincount(codes).max()
-        return bool(guessing and errors <= MAX_ERROR_SHARE * guessing)
+
+def _filled(column: Column, rows: NDArray[np.intp]) -> float:
+    if isinstance(column.values, pd.Series):
+        return float(1 - column.values.iloc[rows].str.lower().isin(["", *PLACEHOLDERS]).mean())
+    values = column.values[rows]
+    return float(1 - np.isnan(values).mean()) if isinstance(values, np.ndarray) else 1.0

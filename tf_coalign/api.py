@@ -16,18 +16,21 @@ if TYPE_CHECKING:
     from tf_coalign.training.run import Run
 
 
-def read_graph(nodes: Any, edges: Any = None, *, like: Graph | None = None, **options: Any) -> Graph:
+def read_graph(nodes: Any = None, edges: Any = None, *, like: Graph | None = None, **options: Any) -> Graph:
     """Reads, checks and encodes a graph.
 
     Args:
         nodes: A file, DataFrame, array or NetworkX graph; a mapping from node type to one; or a GraphTensor.
+            Without it, the nodes are the edges' ends, and `labels` holds their labels.
         edges: The same, or a mapping from "source_type:name:target_type".
         like: An earlier graph. This one is encoded in the same way, so that its models can read it, and takes
             its labels and split from it by id.
-        **options: `label`, and the others of `data.read.read_tables`.
+        **options: `label`, and the others of `io.options.ReadOptions`.
 
     Example:
         >>> graph = read_graph("papers.csv", "cites.csv", label="topic")
+        >>> graph = read_graph("results.csv", link=["driver", "team"], label="podium")
+        >>> graph = read_graph(edges="ratings.csv", labels="known.csv", label="standing")
     """
     if type(nodes).__module__.startswith("tensorflow_gnn"):
         from tf_coalign.graph.from_tfgnn import to_frames

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from tf_coalign.cli import audit, compare, export, predict, train
+from tf_coalign.cli import audit, compare, export, inspect, predict, train
 from tf_coalign.errors import CoalignError
 
 app = typer.Typer(
@@ -14,6 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(inspect.inspect)
 app.command()(train.train)
 app.command()(export.export)
 app.command()(predict.predict)

@@ -8,6 +8,7 @@ import scipy.sparse as sp
 
 from tf_coalign.errors import InputError
 from tf_coalign.io.columns.kinds import split_kind
+from tf_coalign.io.shapes.link_cells import LinkCells
 from tf_coalign.io.tables import Column, Kind, Tables
 
 
@@ -30,7 +31,7 @@ class ColumnSchema:
 
 @dataclass(frozen=True)
 class Schema:
-    """Enough to read later files as the training files were read. It holds no ids, labels, text or paths.
+    """Enough to read later files as the training files were read. It holds no ids, labels or paths.
 
     Attributes:
         nodes: The columns of each node type.
@@ -52,6 +53,22 @@ class Schema:
         }
         relations = {relation.key: bool(relation.directed) for relation in tables.relations}
         return cls(nodes, relations, tuple(tables.labels.types), json.loads(json.dumps(tables.layout)))
+
+    @property
+    def links(self) -> dict[str, LinkCells]:
+        """The relations that come from a linked column, by key."""
+        return {key: LinkCells(**cells) for key, cells in self.layout.get("links", {}).items()}
+
+    @property
+    def edge_files(self) -> dict[str, list[str]]:
+        """The relations in each edge table, by the name that it was given under, or "" if it had none."""
+        shared = {name: file["relations"] for name, file in self.layout.get("edge_files", {}).items()}
+        others = {*self.links, *(key for keys in shared.values() for key in keys)}
+        return shared | {key: [key] for key in self.relations if key not in others}
+
+    def node_layout(self, node_type: str) -> dict[str, Any]:
+        """How one type's table was read. Tables that were built in code say nothing."""
+        return dict(self.layout.get("nodes", {}).get(node_type, {}))
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))

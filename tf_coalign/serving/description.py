@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from tf_coalign.errors import InputError, ServingError
 from tf_coalign.io.schema import Schema
+from tf_coalign.io.shapes.link_cells import LinkCells
 from tf_coalign.io.tables import DEFAULT_RELATION
 
 FORMAT = 1
@@ -38,10 +39,18 @@ class Neighbours:
 
     Attributes:
         ends: The ends of the relation, "source" or "target", at which the new node stands.
+        link: If the input is the raw cell of a linked column, how that holds its values. The same input may
+            then be among the columns too.
     """
 
     relation: str
     ends: tuple[str, ...]
+    link: LinkCells | None = None
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        link = data.get("link")
+        return cls(data["relation"], tuple(data["ends"]), link and LinkCells(**link))
 
 
 @dataclass(frozen=True)
@@ -55,6 +64,7 @@ class Inputs:
     def of(cls, schema: Schema, node_type: str) -> Self:
         taken = set(RESERVED)
         columns = {_free_name(column, taken): column for column in schema.nodes[node_type]}
+        input_of = {column: name for name, column in columns.items()}
         own = [key.split(":") for key in schema.relations if node_type in key.split(":")[::2]]
         uses = Counter(name for _, name, _ in own)
         neighbours: dict[str, Neighbours] = {}
@@ -67,6 +77,11 @@ class Inputs:
                 ways = {name: ["source"], f"{name}_reverse": ["target"]}
             else:
                 ways = {name: ["source", "target"]}
+            if source == node_type and (link := schema.links.get(key)):
+                feature = schema.nodes[node_type].get(link.column)
+                shared = feature is not None and feature.cells == "strings"
+                raw = input_of[link.column] if shared else _free_name(link.column, taken)
+                neighbours[raw] = Neighbours(key, tuple(ways.pop(name)), link)
             neighbours |= {_free_name(way, taken): Neighbours(key, tuple(ends)) for way, ends in ways.items()}
         return cls(columns, neighbours)
 
@@ -104,7 +119,7 @@ class Description:
             inputs = {
                 name: Inputs(
                     dict(own["columns"]),
-                    {k: Neighbours(v["relation"], tuple(v["ends"])) for k, v in own["neighbours"].items()},
+                    {k: Neighbours.from_json(v) for k, v in own["neighbours"].items()},
                 )
                 for name, own in data["inputs"].items()
             }

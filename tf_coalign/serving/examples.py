@@ -32,7 +32,8 @@ def example_requests(graph: Graph, description: Description) -> dict[str, Arrays
         for name, listed in inputs.neighbours.items():
             other = listed.relation.split(":")[2 if "source" in listed.ends else 0]
             ids = pd.Series(graph.tables.nodes[other].ids[:2])
-            new[name] = strings([DELIMITER.join(list_entries(ids, pd.Series(np.nan, ids.index)))])
+            entries = ids[:1] if listed.link else list_entries(ids, pd.Series(np.nan, ids.index))
+            new[name] = strings([DELIMITER.join(entries)])
         for name, request in {KNOWN: by_id, NEW: new, SIMILAR: by_id, SIMILAR_TO_NEW: new}.items():
             requests[description.signature(name, node_type)] = request or by_id
     return requests

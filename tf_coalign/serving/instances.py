@@ -46,6 +46,9 @@ def instances(
     table = new.nodes[node_type]
     request = {name: _values(table.columns[column]) for name, column in inputs.columns.items()}
     for name, listed in inputs.neighbours.items():
+        if listed.link:
+            request[name] = strings(new.links[listed.relation])
+            continue
         request[name] = np.full(len(table), "", object)
         if (given := edges.get(listed.relation)) is not None and len(given):
             entries = pd.concat(

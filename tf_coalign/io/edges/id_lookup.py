@@ -1,5 +1,6 @@
 """Finds the rows of millions of ids."""
 
+import unicodedata
 from functools import cached_property
 
 import numpy as np
@@ -32,7 +33,9 @@ class IdLookup:
 
     def rows(self, cells: Cells) -> NDArray[np.int32]:
         """The row of each cell's id, or -1."""
-        numbers = None if self._numbers is None else _whole_numbers(cells)
+        if not len(cells):
+            return np.zeros(0, np.int32)
+        numbers = None if self._numbers is None else whole_numbers(cells)
         if numbers is not None and self._numbers is not None:
             largest = max(pc.max(numbers).as_py(), pc.max(self._numbers).as_py())
             if largest > SPARE_SLOTS * len(self._cells):
@@ -42,10 +45,20 @@ class IdLookup:
             return np.concatenate([pc.take(table, chunk) for chunk in numbers.chunks])
         return pc.index_in(cells, self._cells.cast(cells.type)).fill_null(-1).to_numpy().copy()
 
+    def find(self, cells: Cells) -> NDArray[np.int32]:
+        """`rows`, or else `rows_of_respelled`."""
+        rows = self.rows(cells)
+        if len(lost := np.flatnonzero(rows < 0)):
+            rows[lost] = self.rows_of_respelled(cells.take(lost))
+        return rows
+
     def rows_of_respelled(self, cells: Cells) -> NDArray[np.int32]:
-        """Like `rows`, but ignores outer spaces and the ".0" of a float, where that leaves just one id."""
-        ids = series(self._cells).str.strip().drop_duplicates(keep=False)
-        text = series(cells).str.strip()
+        """Like `rows`, but ignores outer spaces, a float's ".0" and how accents are composed.
+
+        Ids that only those tell apart are not found.
+        """
+        ids = composed(series(self._cells).str.strip()).drop_duplicates(keep=False)
+        text = composed(series(cells).str.strip())
         found = pd.Index(ids).get_indexer(text)
         whole = text.str.replace(WHOLE_FLOAT, r"\1", regex=True)
         found = np.where(found < 0, pd.Index(ids).get_indexer(whole), found)
@@ -53,10 +66,18 @@ class IdLookup:
 
     @cached_property
     def _numbers(self) -> Cells | None:
-        return _whole_numbers(self._cells)
+        return whole_numbers(self._cells)
 
 
-def _whole_numbers(cells: Cells) -> Cells | None:
+def composed(text: pd.Series) -> pd.Series:
+    """The text with composed accents (NFC)."""
+    if (plain := text.str.isascii()).all():
+        return text
+    odd = text[~plain]
+    return text.mask(~plain, odd.map({cell: unicodedata.normalize("NFC", cell) for cell in odd.unique()}))
+
+
+def whole_numbers(cells: Cells) -> Cells | None:
     """The cells as integers, which are faster to find, if that loses nothing of their spelling."""
     if not pc.all(pc.ascii_is_decimal(cells)).as_py():
         return None

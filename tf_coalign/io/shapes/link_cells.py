@@ -1,0 +1,74 @@
+"""How the cells of a linked column hold their values: one each, or a list."""
+
+import re
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tf_coalign.io.columns.numbers import is_missing
+from tf_coalign.io.raw_table import series
+
+SAMPLE_CELLS = 20_000
+MOSTLY = 0.9
+MIN_RECURRING = 0.1
+BAR = r"\s*\|\s*"  # also how a list in a data frame or in Parquet is written as text
+
+
+@dataclass(frozen=True)
+class LinkCells:
+    """Two regular expressions in RE2's syntax, which Arrow and TensorFlow share. Either may be empty.
+
+    Attributes:
+        column: The linked column.
+        wrapping: What to remove from a cell's ends, such as brackets.
+        separator: What stands between two values.
+    """
+
+    column: str
+    wrapping: str = ""
+    separator: str = ""
+
+    @classmethod
+    def infer(cls, column: str, text: pd.Series) -> Self:
+        cells = pd.Series(text.unique()[:SAMPLE_CELLS]).str.strip()
+        cells = cells[~is_missing(cells)]
+        if cells.str.fullmatch(r"(?s)\[.*\]|\{.*\}").mean() >= MOSTLY:
+            if cells.str.fullmatch(r"""(?s).\s*(['"].*['"])?\s*.""").mean() >= MOSTLY:
+                return cls(column, r"""^\s*[\[{]\s*['"]?|['"]?\s*[\]}]\s*$""", r"""['"]\s*,?\s*['"]""")
+            between = r"""['"]?\s*,\s*['"]?""" if cells.str.contains(",").any() else r"\s+"
+            return cls(column, r"""^\s*[\[{]\s*['"]?|['"]?\s*[\]}]\s*$""", between)
+        for mark in "|;,":
+            if _separates(cells, mark):
+                return cls(column, "", rf"\s*[{mark}|]\s*")
+        return cls(column, "", "" if cells.str.contains("|", regex=False).any() else BAR)
+
+    def values(self, text: pd.Series) -> pd.Series:
+        """The values in the cells, indexed by the position of their cell. Missing values are left out."""
+        text = text.reset_index(drop=True)
+        if self.wrapping:
+            text = series(pc.replace_substring_regex(pa.array(text), self.wrapping, ""))
+        if self.separator and text.str.contains(self.separator).any():
+            lists = pc.split_pattern_regex(
+                pa.table({"cells": text})["cells"].combine_chunks(), self.separator
+            )
+            text = series(pc.list_flatten(lists)).set_axis(pc.list_parent_indices(lists).to_numpy())
+        codes, distinct = text.factorize()
+        values = pd.Series(distinct).str.strip()
+        missing = is_missing(values)
+        if (others := values[~missing]).size and others.str.fullmatch("[A-Z]{2}").all():
+            missing &= values != "NA"  # among two-letter codes it is one, as Namibia's is
+        return pd.Series(values.array.take(codes), text.index)[~np.asarray(missing)[codes]]
+
+
+def _separates(cells: pd.Series, mark: str) -> bool:
+    """Whether several cells have the mark. Names such as `Smith, Ann` and `Acme, Inc.` have commas too, so a
+    comma counts only if what follows it is also found at the start of cells."""
+    marked = cells[cells.str.contains(mark, regex=False)]
+    if len(marked) < 2 or mark != ",":
+        return len(marked) >= 2
+    later = marked.str.split(re.compile(r"\s*,\s*")).str[1:].explode()
+    return bool(later.isin(cells.str.replace(r"(?s)\s*,.*", "", regex=True)).mean() >= MIN_RECURRING)

@@ -44,9 +44,8 @@ def cache(tmp_path, monkeypatch):
 
 
 def test_short_batches_give_the_vectors_of_full_padding(embedder, monkeypatch):
-    monkeypatch.setattr(embedding, "BATCH_TOKENS", 16)
-    monkeypatch.setattr(embedding, "COMPILED_FROM", 2)
-    texts = np.array([*TEXTS, "word " * 400, *ANIMALS, *UNSEEN], object)
+    monkeypatch.setattr(embedding, "CALL_TEXTS", 12)
+    texts = np.array([*TEXTS, "word " * 300, *ANIMALS * 5, *UNSEEN], object)
     padded = embedder._model(embedder._preprocessor(tf.constant(texts[8:12]))).numpy()
     vectors = embedder.embed_all(texts)
     np.testing.assert_allclose(vectors[8:12], padded, atol=1e-5)
@@ -113,6 +112,13 @@ def test_a_folder_is_a_model_and_must_not_change(embedder, table, tmp_path):
     save_encoders(encoders, tmp_path)
     with pytest.raises(coalign.InputError, match="another version"):
         load_encoders(tmp_path)["node"].transform(nodes)
+
+
+def test_a_model_is_downloaded_even_if_its_cache_cannot_be_written(embedder, tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "file" / "hub"))
+    monkeypatch.setattr(hub, "_WANTED", ["config.json"])
+    assert (hub.download(sentences.DEFAULT_MODEL) / "config.json").is_file()
 
 
 def test_a_folder_without_a_model_is_named(embedder, fit, tmp_path):

@@ -10,6 +10,7 @@ import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import tf_coalign as coalign
 from tf_coalign.encoders import NodeEncoder, fit_encoders
 from tf_coalign.encoders.categories import CategoryEncoder
 from tf_coalign.encoders.text import TextEncoder
@@ -145,3 +146,24 @@ def test_weights_equal_pythons(ids, weight, style):
     text = format(weight, style)
     expected = min(float(text), float(np.finfo("f").max))
     np.testing.assert_allclose(neighbours(ids, f"p6={text}")[1], [expected], rtol=1e-6)
+
+
+def test_a_bare_export_answers_the_same_for_both_forms(tmp_path):
+    words = WORDS * 5
+    names = [f"{word}{row}" for row, word in enumerate(words)]
+    nodes = pd.DataFrame({"id": names, "title": words, "plan": words, "y": list("ab") * 20})
+    edges = pd.DataFrame({"source": names[:-2], "target": names[2:]})
+    graph = coalign.read_graph(nodes, edges, label="y", kinds={"title": "text", "plan": "category"})
+    run = coalign.train(graph, model="gcn", updates=5)
+    loaded = tf.saved_model.load(coalign.export(run.model, graph, tmp_path))
+
+    def ask(form):
+        ids, texts = tf.constant(spelled(form, names)), tf.constant(spelled(form, words))
+        new = loaded.signatures["new_nodes"](title=texts, plan=texts, neighbours=ids + "=.5")
+        return loaded.signatures["serving_default"](id=ids), new
+
+    (known, new), (composed_known, composed_new) = ask("NFD"), ask("NFC")
+    assert known["known"].numpy().all()
+    assert not new["unknown_neighbours"].numpy().any()
+    np.testing.assert_array_equal(known["probabilities"], composed_known["probabilities"])
+    np.testing.assert_array_equal(new["probabilities"], composed_new["probabilities"])

@@ -15,11 +15,8 @@ from tf_coalign.encoders.unicode import STRINGS
 from tf_coalign.errors import InputError
 from tf_coalign.io.columns.kinds import require_text_extra
 
-BATCH_TOKENS = 2048  # of a batch in `embed_all`
-SERVING_ROWS = 16  # of a batch in a call, which bounds the memory that a large request takes
-COMPILED_FROM = 5  # batches of one shape. XLA halves their time, and takes that of about three to compile.
-
-type Tokens = dict[str, tf.Tensor]
+BATCH = 32  # texts. Larger batches are no faster on a CPU, and this bounds the memory of a large request.
+CALL_TEXTS = 1024  # in each call that `embed_all` makes
 
 
 class Embedder:
@@ -31,30 +28,40 @@ class Embedder:
     """
 
     def __init__(self, folder: Path) -> None:
-        import keras_hub
         import tensorflow_text
 
-        self._model = keras_hub.models.TextEmbedder.from_preset(str(folder))
+        self._model = _load_model(folder)
         self._preprocessor, self._normalise = self._model.preprocessor, tensorflow_text.normalize_utf8
-        _strip_accents_as_trained(self._preprocessor.tokenizer, folder)
         self._preprocessor(tf.constant([""]))  # builds it, which it cannot do while being traced
         self.width = int(self._model.output.shape[-1])
         self.weights = [weight.value for weight in self._model.weights]
         self.digest = self._digest()
-        self._tokenise = tf.function(self._tokens, input_signature=[STRINGS], autograph=False)
-        specs = {name: tf.TensorSpec([None, None], t.dtype) for name, t in self._tokenise([""])[0].items()}
-        self._forward = tf.function(self._vectors, input_signature=[specs], autograph=False)
-        self._compiled = tf.function(self._forward, jit_compile=True, autograph=False)
+        self._embed = tf.function(self._embed_by_length, input_signature=[STRINGS], autograph=False)
 
     def __call__(self, texts: tf.Tensor) -> tf.Tensor:
         """String `[batch]` to float32 `[batch, width]`, in ops that an export can hold."""
-        tokens, lengths = self._tokenise(texts)
+        return self._embed(texts)
+
+    def embed_all(self, texts: NDArray[Any]) -> NDArray[np.float32]:
+        """Any number of texts. They need the least padding if they are sorted by length."""
+        calls = np.split(texts, range(CALL_TEXTS, len(texts), CALL_TEXTS))
+        return np.concatenate([self(tf.constant(call, tf.string)) for call in calls])
+
+    def _embed_by_length(self, texts: tf.Tensor) -> tf.Tensor:
+        """Goes from the shortest texts to the longest, and pads each batch only to its own longest."""
+        texts = self._normalise(tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8"), "NFC")
+        # A SentencePiece tokenizer then makes its resource anew, in this graph, so no export need track it.
+        self._preprocessor.tokenizer._sentence_piece = None
+        tokens = self._preprocessor(texts)
+        mask = tf.cast(tokens["padding_mask"], tf.int32)
+        lengths = tf.maximum(1, tf.reduce_max(mask * tf.range(1, tf.shape(mask)[1] + 1), axis=1))
         order = tf.argsort(lengths)
 
         def add_batch(vectors: tf.Tensor) -> list[tf.Tensor]:
-            rows = order[tf.shape(vectors)[0] :][:SERVING_ROWS]
-            batch = _select(tokens, rows, tf.gather(lengths, rows[-1]))
-            return [tf.concat([vectors, self._forward(batch)], axis=0)]
+            rows = order[tf.shape(vectors)[0] :][:BATCH]
+            batch = {name: tf.gather(each, rows)[:, : lengths[rows[-1]]] for name, each in tokens.items()}
+            embedded = tf.cast(self._model(batch, training=False), tf.float32)
+            return [tf.concat([vectors, tf.math.l2_normalize(embedded, axis=1)], axis=0)]
 
         (vectors,) = tf.while_loop(
             lambda vectors: tf.shape(vectors)[0] < tf.size(texts),
@@ -64,32 +71,6 @@ class Embedder:
             parallel_iterations=1,
         )
         return tf.gather(vectors, tf.math.invert_permutation(order))
-
-    def embed_all(self, texts: NDArray[Any]) -> NDArray[np.float32]:
-        """Like a call, but faster on many texts: those of a common length go through XLA, in one shape."""
-        tokens, counts = self._tokenise(tf.constant(texts, tf.string))
-        lengths, vectors = counts.numpy(), np.empty((len(texts), self.width), np.float32)
-        step = np.maximum(4, 2 ** np.frexp(lengths - 1)[1] // 8)  # 4, 8 ... 32, 40 ... 64, 80 ...
-        padded = np.minimum(-(-lengths // step) * step, self._preprocessor.sequence_length)
-        order = np.argsort(lengths, stable=True)
-        for length in np.unique(padded).tolist():
-            alike, size = order[padded[order] == length], max(1, BATCH_TOKENS // length)
-            for rows in np.split(alike, range(size, len(alike), size)):
-                if len(rows) == size and len(alike) >= COMPILED_FROM * size:
-                    vectors[rows] = self._compiled(_select(tokens, rows, length))
-                else:
-                    vectors[rows] = self._forward(_select(tokens, rows, lengths[rows[-1]]))
-        return vectors
-
-    def _tokens(self, texts: tf.Tensor) -> tuple[Tokens, tf.Tensor]:
-        """The network's inputs, padded to its longest length, and how many positions each text needs."""
-        texts = self._normalise(tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8"), "NFC")
-        tokens = self._preprocessor(texts)
-        mask = tf.cast(tokens["padding_mask"], tf.int32)
-        return tokens, tf.maximum(1, tf.reduce_max(mask * tf.range(1, tf.shape(mask)[1] + 1), axis=1))
-
-    def _vectors(self, tokens: Tokens) -> tf.Tensor:
-        return tf.math.l2_normalize(tf.cast(self._model(tokens, training=False), tf.float32), axis=1)
 
     def _digest(self) -> str:
         tokenizer = self._preprocessor.tokenizer
@@ -123,12 +104,24 @@ def load_embedder(name: str, revision: str) -> tuple[Embedder, str]:
         ) from error
 
 
-def _select(tokens: Tokens, rows: Any, length: Any) -> Tokens:
-    return {name: tf.gather(tensor, rows)[:, :length] for name, tensor in tokens.items()}
+def _load_model(folder: Path) -> Any:
+    """KerasHub's `TextEmbedder`, with the tokenizer that the model was trained with."""
+    import keras_hub
 
+    def settings(name: str) -> dict[str, Any]:
+        return json.loads((folder / name).read_bytes()) if (folder / name).exists() else {}
 
-def _strip_accents_as_trained(tokenizer: Any, folder: Path) -> None:
-    """An uncased BERT was trained without accents. KerasHub keeps them, and so does not know `café`."""
-    if hasattr(tokenizer, "strip_accents") and (path := folder / "tokenizer_config.json").exists():
-        wanted = json.loads(path.read_bytes()).get("strip_accents")
-        tokenizer.strip_accents = tokenizer.lowercase if wanted is None else wanted
+    given, pieces = {}, folder / "sentencepiece.bpe.model"
+    if settings("config.json").get("model_type") == "bert" and pieces.exists():
+        # The multilingual MiniLMs are BERTs with XLM-RoBERTa's vocabulary. KerasHub looks for BERT's own.
+        given["preprocessor"] = keras_hub.models.BertTextEmbedderPreprocessor(
+            keras_hub.tokenizers.XLMRobertaTokenizer(pieces.read_bytes()),
+            settings("sentence_bert_config.json").get("max_seq_length", 128),
+        )
+    model = keras_hub.models.TextEmbedder.from_preset(str(folder), **given)
+    tokenizer, trained = model.preprocessor.tokenizer, settings("tokenizer_config.json")
+    if trained and hasattr(tokenizer, "strip_accents"):
+        # An uncased BERT was trained without accents. KerasHub keeps them, and so does not know `café`.
+        strip = trained.get("strip_accents")
+        tokenizer.strip_accents = tokenizer.lowercase if strip is None else strip
+    return model

@@ -17,12 +17,20 @@ def download(repository: str, revision: str | None = None) -> Path:
 
     Without a network, or for a commit that was fetched before, the cache alone answers.
     """
-    from huggingface_hub import constants, snapshot_download, utils
+    from huggingface_hub import constants, snapshot_download
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
     def snapshot(cache: Path, *, offline: bool = False) -> Path:
-        options = {"allow_patterns": _WANTED, "ignore_patterns": _UNWANTED, "local_files_only": offline}
-        with utils.disable_progress_bars():  # which would appear at every run, with nothing to fetch
-            return Path(snapshot_download(repository, revision=revision, cache_dir=cache, **options))  # type: ignore[call-overload]
+        with disable_progress_bars():  # which would appear at every run, with nothing to fetch
+            folder = snapshot_download(
+                repository,
+                revision=revision,
+                cache_dir=cache,
+                local_files_only=offline,
+                allow_patterns=_WANTED,
+                ignore_patterns=_UNWANTED,
+            )
+        return Path(folder)
 
     usual, logger = Path(constants.HF_HUB_CACHE), logging.getLogger("huggingface_hub")
     level = logger.level

@@ -42,6 +42,7 @@ WEIGHTED = {
     "three columns": lines("{u} {v} {w}"),
     "aligned": lines("{u:>5} {v:>5} {w}.0 ", "% asym weighted\n% 90 40\n"),
     "spelled weights": lines("{u};{v};{w},0;", "Export;;;\n"),
+    "full-width weights": lines("{u},{v},{w}．０"),
     "dictionaries": lines("{u} {v} {{'kind': 'a, b', 'weight': np.float64({w})}}"),
     "matrix": matrix(),
     "matrix with a corner": matrix(index_label="node", sep=";"),

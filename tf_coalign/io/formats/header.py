@@ -1,6 +1,7 @@
 """Finds where a table starts in a text file or a worksheet, and whether its first row names the columns."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -57,7 +58,7 @@ def used_width(cells: Sequence[str]) -> int:
 
 
 def is_numeral(cell: str) -> bool:
-    return bool(NUMBER.fullmatch(cell.strip()))
+    return bool(NUMBER.fullmatch(unicodedata.normalize("NFKC", cell).strip()))
 
 
 def _is_title(rows: Sequence[Row], width: int, needed: int, request: Request) -> bool:

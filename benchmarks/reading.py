@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from tf_coalign.io.formats.sources import open_table
 from tf_coalign.io.output import write_csv
 from tf_coalign.io.read import read_tables
 
@@ -61,6 +62,10 @@ def with_pandas(paths: list[Path]) -> object:
     return [pd.read_csv(path) for path in paths]
 
 
+def parse_only(paths: list[Path]) -> object:
+    return [open_table(path, path.name) for path in paths]
+
+
 def with_reader(paths: list[Path]) -> object:
     return read_tables(*paths, label="topic")
 
@@ -73,13 +78,17 @@ def seconds(read: Callable[[list[Path]], object], paths: list[Path]) -> tuple[fl
 
 
 def measure(files: Files, repeats: int) -> np.ndarray:
-    """The best times of runs that take turns: `[pandas or ours, CPU or wall]`."""
+    """The best times of runs that take turns: `[reader, CPU or wall]`."""
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, f"{name}.csv") for name in files]
         for frame, path in zip(files.values(), paths, strict=True):
             write_csv(frame, path)
         return np.min(
-            [[seconds(read, paths) for read in (with_pandas, with_reader)] for _ in range(repeats)], 0
+            [
+                [seconds(read, paths) for read in (with_pandas, parse_only, with_reader)]
+                for _ in range(repeats)
+            ],
+            0,
         )
 
 
@@ -89,12 +98,13 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--repeats", type=int, default=3, help="the best time counts")
     options = parser.parse_args()
-    print("Each cell is CPU / wall.\n")
-    print("| Case | pandas, s | `read_tables`, s | Ratio | Growth for 10 x the rows |\n|---|---|---|---|---|")
+    print("Each cell is CPU / wall. Growth is the time over that for a tenth of the rows.\n")
+    print("| Case | pandas, s | Parsing, s | All reading, s | Ratio | Growth |\n" + "|---" * 6 + "|")
     for name in options.cases or CASES:
-        _, tenth = measure(CASES[name](options.rows // 10), options.repeats)
-        theirs, ours = measure(CASES[name](options.rows), options.repeats)
-        cells = (f"{cpu:.2f} / {wall:.2f}" for cpu, wall in (theirs, ours, ours / theirs, ours / tenth))
+        *_, tenth = measure(CASES[name](options.rows // 10), options.repeats)
+        theirs, parsed, ours = measure(CASES[name](options.rows), options.repeats)
+        figures = (theirs, parsed, ours, ours / theirs, ours / tenth)
+        cells = (f"{cpu:.2f} / {wall:.2f}" for cpu, wall in figures)
         print(f"| `{name}` | {' | '.join(cells)} |", flush=True)
 
 

@@ -21,7 +21,6 @@ SPELLINGS = {
 }
 # `2.188` and `654`, which are numbers under either decimal mark.
 MAYBE_THOUSANDS = r"^([+-]?([1-9][0-9]{0,2}\.[0-9]{3}|[0-9]{1,3}))?$"
-HEAD_ROWS = 100
 EVIDENCE_ROWS = 1000
 EVIDENCE_COLUMNS = 100
 
@@ -88,12 +87,9 @@ def read_numbers(
 
 def _may_mark_thousands(sheet: RawTable, column: str, values: NDArray[np.float64]) -> bool:
     """Whether every point could mark thousands, in a file that may come from where it does."""
-    head = values[:HEAD_ROWS]
-    if (
-        (np.abs(head) >= 1000).any()
-        or ((np.abs(head) < 1) & (head != 0)).any()
-        or not (values > np.floor(values)).any()
-    ):
+    if not (values > np.floor(values)).any() or (np.abs(values) >= 1000).any():
+        return False
+    if not all(re.match(MAYBE_THOUSANDS, cell) for cell in sheet.text(column)[:10].to_pylist()):
         return False
     if sheet.delimiter != ";" and _file_mark(sheet) != ",":
         return False

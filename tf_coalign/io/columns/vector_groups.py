@@ -27,15 +27,16 @@ def vector_groups(numbers: Mapping[str, NDArray[np.float64]]) -> list[list[str]]
 
 def _misfits(numbers: Mapping[str, NDArray[np.float64]]) -> dict[str, NDArray[np.float64]]:
     """If most values are zero: the columns on another scale, and the measurements among 0/1 flags."""
-    present = np.array([np.count_nonzero(~np.isnan(values)) for values in numbers.values()])
-    filled = np.array([np.count_nonzero(np.abs(values) > 0) for values in numbers.values()])
+    present = np.array([len(values) - np.count_nonzero(np.isnan(values)) for values in numbers.values()])
+    filled = present - [np.count_nonzero(values == 0) for values in numbers.values()]
     sparse = (filled > 0) & (2 * filled < present)
     if 2 * filled.sum() >= present.sum() or not sparse.any():
         return {}
     scale, flag = np.ones(len(numbers)), np.ones(len(numbers), bool)
     for position, values in enumerate(numbers.values()):
-        if len(sizes := np.abs(values[np.abs(values) > 0])):
-            scale[position], flag[position] = np.median(sizes), (sizes == 1).all()
+        sizes = np.abs(values[values != 0])
+        if ((sizes < 1) | (sizes > 1)).any():
+            scale[position], flag[position] = np.nanmedian(sizes), False
     ratio = scale / np.quantile(scale[sparse], 0.5, method="lower")
     odd = (np.maximum(ratio, 1 / ratio) > MAX_SCALE_RATIO) & (filled >= np.clip(present / 2, 1, MIN_VALUES))
     if flag[sparse & ~odd].mean() >= MOSTLY_FLAGS:

@@ -31,7 +31,7 @@ class Request:
         if not self.expected or self.header is False:
             return False
         # Tidying a name is slow, and a wide table has thousands of numbers in a row.
-        words = (cell for cell in cells if cell.strip("0123456789.- ") or cell.strip() in self.expected)
+        words = (cell for cell in set(cells) if cell.strip("0123456789.- ") or cell.strip() in self.expected)
         return set(map(plain, self.expected)) <= set(map(plain, words))
 
     def choose_part(self, file: str, parts: Collection[str], likely: Collection[str] = ()) -> str:

@@ -131,8 +131,9 @@ class TargetReader:
         finite = np.isfinite(numbers)
         if not finite.any():
             return False
-        quantity = is_quantity(numbers[finite], cells.votes[voted][finite])
-        if remark := doubt(numbers[finite], quantity):
+        numbers, counts = numbers[finite], cells.votes[voted][finite]
+        quantity = is_quantity(numbers, counts)
+        if remark := doubt(numbers, counts, quantity):
             self.note(remark)
         return quantity
 

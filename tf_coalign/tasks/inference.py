@@ -23,10 +23,10 @@ def is_quantity(numbers: NDArray[np.float64], counts: NDArray[np.intp]) -> bool:
     )
 
 
-def doubt(numbers: NDArray[np.float64], quantity: bool) -> str | None:
+def doubt(numbers: NDArray[np.float64], counts: NDArray[np.intp], quantity: bool) -> str | None:
     """A note, if numbers that were taken for classes could be a quantity, or the reverse."""
     distinct = len(np.unique(numbers))
-    if quantity and distinct <= FEW_VALUES:
+    if quantity and distinct <= min(FEW_VALUES, counts.sum() / 2):
         return (
             f"{distinct} different numbers are read as a quantity. If they are classes, pass --task"
             " classification."

@@ -46,7 +46,7 @@ def export(
     finished = api.load_run(run)
     graph = finished.graph
     if nodes:
-        read = partial(api.read_graph, *newer, like=graph, encoding=encoding)
+        read = partial(api.read_graph, *newer, like=graph, encoding=encoding, use_labels=False)
         graph = _read_newer(read, drop_unknown_edges, None if allow_shrink else graph.tables)
         for note in graph.tables.notes:
             typer.echo(note)

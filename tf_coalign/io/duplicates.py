@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 import scipy.sparse as sp
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
@@ -27,44 +26,76 @@ def duplicate_groups(tables: Tables, nodes: NDArray[np.bool_]) -> NDArray[np.int
     None if no two do.
     """
     groups = np.arange(tables.node_count)
+    found = False
     for node_type in tables.labels.types:
         span = tables.span(node_type)
         rows = np.flatnonzero(nodes[span])
         limit = max(MOST_COPIES, MOST_SHARE * len(rows))
-        group = np.arange(len(rows))
-        for codes in _contents(tables.nodes[node_type], rows):
+        for repeated, codes in _repeats(tables.nodes[node_type], rows):
             sizes = np.bincount(codes)
-            shared = np.flatnonzero((sizes[codes] > 1) & (sizes[codes] <= limit))
+            shared = (sizes[codes] > 1) & (sizes[codes] <= limit)
             # A column whose values mostly have many rows is a category, such as a venue's long name.
-            if not len(shared) or len(sizes) * MOST_COPIES < len(rows):
+            if not shared.any() or (len(sizes) + len(rows) - len(codes)) * MOST_COPIES < len(rows):
                 continue
-            pairs = (np.ones(len(shared), bool), (group[shared], len(rows) + codes[shared]))
-            joined = connected_components(sp.coo_array(pairs, shape=(2 * len(rows),) * 2), directed=False)[1]
+            count = len(groups)
+            pairs = (groups[repeated[shared] + span.start], count + codes[shared])
+            links = sp.coo_array((np.ones(shared.sum(), bool), pairs), shape=(count + len(sizes),) * 2)
+            joined = connected_components(links, directed=False)[1][groups]
             # Columns can chain many rows into one group. Those rows stay as the earlier columns had them.
-            chained = np.bincount(joined[group])[joined[group]] > limit
-            group = pd.factorize(np.where(chained, -1 - group, joined[group]))[0]
-        groups[rows + span.start] = tables.node_count + span.start + group
-    return groups if np.bincount(groups).max() > 1 else None
+            groups = pd.factorize(np.where(np.bincount(joined)[joined] > limit, -1 - groups, joined))[0]
+            found = True
+    return groups if found else None
 
 
-def _contents(table: NodeTable, rows: NDArray[np.intp]) -> Iterator[NDArray[np.intp]]:
-    """For each column that can tell nodes apart, codes that are equal where the `rows` are."""
+def _repeats(table: NodeTable, rows: NDArray[np.intp]) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:
+    """For each column that can tell nodes apart, the `rows` whose value may repeat, and its codes."""
     numbers = [column.values for column in table.columns.values() if column.cells == "numbers"]
     if len(numbers) >= FEWEST_NUMBERS:
-        key = np.zeros(len(rows), np.uint64)
+        keys = np.zeros(len(table), np.uint64)
         for values in numbers:
-            key = pd.util.hash_array(key + values[rows].view(np.uint64))
-        yield pd.factorize(key)[0]
+            keys = _mix(keys, values.view(np.uint64))
+        repeated = _with_repeated(keys, rows)
+        yield repeated, pd.factorize(keys[repeated])[0]
     for column in table.columns.values():
         if column.cells == "vectors" and column.values.shape[1] >= SHORTEST_VECTOR:
-            yield pd.factorize(_row_hashes(column.values)[rows])[0]
+            keys = _row_hashes(column.values)
+            repeated = _with_repeated(keys, rows)
+            yield repeated, pd.factorize(keys[repeated])[0]
         elif column.cells in ("strings", "paths") and column.kind != "category":
-            text = pa.table({"text": column.values})["text"]
-            long = np.asarray(pc.binary_length(text))[rows] >= LONG_TEXT
-            if long.any():
-                codes = -1 - np.arange(len(rows))
-                codes[long] = column.values.iloc[rows[long]].str.lower().factorize()[0]
-                yield pd.factorize(codes)[0]
+            keys, lengths = _text_hashes(column.values)
+            repeated = _with_repeated(keys, rows[lengths[rows] >= LONG_TEXT])
+            yield repeated, column.values.iloc[repeated].str.lower().factorize()[0]
+
+
+def _with_repeated(keys: NDArray[np.uint64], rows: NDArray[np.intp]) -> NDArray[np.intp]:
+    ordered = np.sort(keys[rows])
+    repeats = ordered[1:][ordered[1:] == ordered[:-1]]
+    return rows[pd.Series(keys[rows]).isin(repeats)] if len(repeats) else rows[:0]
+
+
+def _mix(keys: NDArray[np.uint64], more: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    keys = (keys ^ more) * np.uint64(0x9E3779B97F4A7C15)
+    return keys ^ (keys >> np.uint64(32))
+
+
+def _text_hashes(text: pd.Series) -> tuple[NDArray[np.uint64], NDArray[np.int64]]:
+    """A hash of each text's length and of its first, middle and last eight bytes, and the length.
+
+    It ignores the case of ASCII letters, and leaves few texts to compare whole, which is much slower.
+    """
+    keys, lengths = [np.zeros(0, np.uint64)], [np.zeros(0, np.int64)]
+    for chunk in pa.table({"text": text})["text"].cast(pa.large_string()).chunks:
+        _, offsets, data = chunk.buffers()
+        ends = np.frombuffer(offsets, np.int64, len(chunk) + 1, 8 * chunk.offset)
+        length = np.diff(ends)
+        key = length.astype(np.uint64)
+        if length.max(initial=0) >= LONG_TEXT:
+            words = np.ndarray((data.size - 7,), np.uint64, data, strides=(1,))
+            for start in (ends[:-1], ends[:-1] + length // 2 - 4, ends[1:] - 8):
+                key = _mix(key, words[start.clip(0, len(words) - 1)] | np.uint64(0x2020202020202020))
+        keys.append(key)
+        lengths.append(length)
+    return np.concatenate(keys), np.concatenate(lengths)
 
 
 def _row_hashes(matrix: Any) -> NDArray[np.uint64]:

@@ -82,7 +82,9 @@ def share_out(
 ) -> NDArray[np.int8]:
     """Splits the `chosen` rows. Rows of one of `groups` count as one row, of their rarest stratum."""
     rows = np.flatnonzero(chosen)
-    stratum, order = strata(matrix[rows]), np.argsort(shuffled(ids[rows], seed))
+    if len(rows) < len(chosen):
+        ids, matrix = ids[rows], matrix[rows]
+    stratum, order = strata(matrix), np.argsort(shuffled(ids, seed))
     if groups is not None:
         by_rarity = order[np.argsort(np.bincount(stratum)[stratum[order]], kind="stable")]
         leads = np.zeros(len(rows), bool)

@@ -116,6 +116,13 @@ class Input:
     encoding: Encoding = None
     drop_unknown_edges: DropUnknown = False
 
+    @property
+    def paths(self) -> list[str]:
+        """Every file and folder that the options name."""
+        tables = [*(self.nodes or ()), *(self.edges or ())]
+        files = [text if Path(text).exists() else text.partition("=")[2] or text for text in tables]
+        return files + [str(path) for path in (self.labels, self.splits, self.venues) if path]
+
     def __call__(self, *, needs_label: bool = True) -> Tables:
         """Reads the tables that the options describe."""
         given = {name: value for name, value in asdict(self).items() if value != getattr(Input, name)}

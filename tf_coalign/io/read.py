@@ -3,7 +3,6 @@
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -67,13 +66,14 @@ def read_tables(
         repairs: list[str] = []
         edges_read = background.submit(_read_relations, raw, options, repairs)
         labels, target = _read_labels(sheets, bare, label_columns, options, notes)
-        layout = raw.layout | {"nodes": {}, "edges": {}, "suspect_columns": []}
+        layout: dict[str, Any] = raw.layout | {"nodes": {}, "edges": {}, "suspect_columns": []}
         tables = Tables(bare, (), labels, layout=layout | (target.layout() if has_label else {}))
-        for node_type in raw.nodes:
-            _add_columns(tables, node_type, raw, target, options, notes)
+        leaks = {t: LeakCheck.of(labels, t, tables.span(t), layout["suspect_columns"]) for t in bare}
+        for node_type, check in leaks.items():
+            _add_columns(tables, node_type, raw, target, check, options, notes)
         relations = edges_read.result()
     notes += repairs
-    _add_edge_summaries(tables, raw, relations, options, notes)
+    _add_edge_summaries(tables, raw, relations, leaks, options, notes)
     kept = tuple(relation for relation, _ in relations.values())
     tables = Tables(tables.nodes, kept, labels, tuple(dict.fromkeys(notes)), tables.layout)
     return keep_duplicates_together(tables) if has_label else tables
@@ -116,17 +116,12 @@ def _read_labels(
     return read_labels(sheets, ids, target, notes)
 
 
-def _leak_check(tables: Tables, node_type: str, suspects: list[str]) -> LeakCheck | None:
-    if node_type not in tables.labels.types:
-        return None
-    return LeakCheck.of(tables.labels, node_type, tables.span(node_type), suspects)
-
-
 def _add_columns(
     tables: Tables,
     node_type: str,
     raw: RawGraph,
     target: LabelOptions,
+    leaks: LeakCheck | None,
     options: ReadOptions,
     notes: list[str],
 ) -> None:
@@ -141,7 +136,6 @@ def _add_columns(
         *columns_meant(options.drop, sheet, node_type),
     }
     names = [name for name in without_label if name not in taken | ({nodes.id_column} - set(kinds))]
-    leaks = _leak_check(tables, node_type, tables.layout["suspect_columns"])
     prefix = f"{node_type}." if sum(not own.implied for own in raw.nodes.values()) > 1 else ""
     tables.nodes[node_type].columns.update(
         choose_columns(sheet, names, kinds, leaks, prefix, parse_options, notes)
@@ -159,6 +153,7 @@ def _add_edge_summaries(
     tables: Tables,
     raw: RawGraph,
     relations: dict[Key, tuple[Relation, EndRows]],
+    leaks: dict[str, LeakCheck | None],
     options: ReadOptions,
     notes: list[str],
 ) -> None:
@@ -170,9 +165,7 @@ def _add_edge_summaries(
             key[1] if uses[key[1]] == 1 else "_".join(key),
             len(edges.sheet) - len(relation.source),
         )
-        summaries, values = plan_summaries(
-            key, prefix, edges, ends, merged, sizes, partial(_leak_check, tables), options, notes
-        )
+        summaries, values = plan_summaries(key, prefix, edges, ends, merged, sizes, leaks, options, notes)
         tables.layout["edges"][relation.key] = edges.layout | {"summaries": summaries and asdict(summaries)}
         for direction, t, rows in zip(DIRECTIONS, key[::2], ends, strict=True):
             columns = summaries.of_nodes(direction, rows, sizes[t], values) if summaries else {}

@@ -1,12 +1,12 @@
 """Chooses the edge columns to learn from."""
 
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
+from numpy.typing import NDArray
 
 from tf_coalign.errors import InputError
 from tf_coalign.io.columns.choose import choose_columns
@@ -15,7 +15,7 @@ from tf_coalign.io.edges.edge_table import EdgeTable
 from tf_coalign.io.edges.read import EndRows
 from tf_coalign.io.options import Key, ReadOptions, columns_meant, kinds_meant
 from tf_coalign.io.raw_table import RawTable, listing, plain
-from tf_coalign.io.shapes.edge_summaries import DIRECTIONS, EdgeSummaries, Values, as_numbers, statistics_of
+from tf_coalign.io.shapes.edge_summaries import EdgeSummaries, Values, as_numbers, statistics_of
 from tf_coalign.io.shapes.groups import group_codes
 from tf_coalign.io.tables import Column
 
@@ -24,11 +24,7 @@ MAX_CATEGORIES = 8
 # Fewer repeated rows than these are slips in a plain list of edges, and say nothing about the nodes.
 MIN_REPEATS, MIN_REPEAT_SHARE = 10, 0.05
 KINDS = ("number", "date", "category")
-SPLIT_MASK = re.compile(r"(is_)?(train|val|valid|validation|test)(_mask)?")
 RELATION_NAMES = ("type", "edge_type", "rel", "rel_type", "relation_type", "relationship", "label", "kind")
-
-type LeakChecks = Callable[[str, list[str]], LeakCheck | None]
-"""Makes the check of a node type, which adds the columns that it doubts to the list."""
 
 
 def plan_summaries(
@@ -38,7 +34,7 @@ def plan_summaries(
     ends: EndRows,
     merged: int,
     sizes: Mapping[str, int],
-    leaks: LeakChecks,
+    leaks: Mapping[str, LeakCheck | None],
     options: ReadOptions,
     notes: list[str],
 ) -> tuple[EdgeSummaries | None, dict[str, Values]]:
@@ -47,13 +43,15 @@ def plan_summaries(
     Args:
         merged: How many of the table's rows are no edge of their own in the relation.
         sizes: The number of nodes of each type.
+        leaks: The check of each type.
     """
     sheet = edges.sheet
     kinds, dropped = kinds_meant(options.kinds, sheet, key[1]), columns_meant(options.drop, sheet, key[1])
     names = [
         name for name in sheet.columns if name not in (edges.source, edges.target, edges.weight, *dropped)
     ]
-    plans, values, unused = {}, {}, []
+    plans: dict[str, dict[str, Any]] = {}
+    values, unused = {}, []
     for name in names if len(sheet) else ():
         parse_options: dict[str, Any] = {}
         column = _read(sheet, name, kinds, parse_options, notes) if len(plans) < MAX_COLUMNS else None
@@ -62,22 +60,15 @@ def plan_summaries(
             unused.append(name)
             continue
         numbers = as_numbers(column, plan.get("values", ()))
-        verdicts = {
-            _leak(column, plan, numbers, rows, sizes[t], lambda doubts, t=t: leaks(t, doubts))  # type: ignore[misc]
+        reasons = [
+            _leak(check, name, _probes(column, plan, numbers, rows, sizes[t]), name in kinds, notes)
             for t, rows in zip(key[::2], ends, strict=True)
-            if name not in kinds
-        }
-        if "copy" in verdicts:
-            notes.append(
-                f"{sheet.name}: edge column {name!r} left out, as it gives the label away."
-                f" --kind {name}={column.kind} keeps it."
-            )
+            if (check := leaks[t])
+        ]
+        if reason := next(filter(None, reasons), None):
+            keep = f"--kind {name}={column.kind} keeps it"
+            notes.append(f"{sheet.name}: edge column {name!r} left out, as {reason}. {keep}.")
             continue
-        if "doubt" in verdicts:
-            notes.append(
-                f"{sheet.name}: edge column {name!r} nearly decides the label. If it is not known at the time"
-                f" of a prediction, pass --drop {name}."
-            )
         if column.kind == "category" and plain(name) in RELATION_NAMES:
             notes.append(f"{sheet.name}: if {name!r} names relations, pass --relation-column {name}.")
         plans[name], values[name] = plan, numbers
@@ -101,7 +92,7 @@ def _read(
     """Reads a column as a node's would be, which leaves out ids and splits."""
     if name in kinds and kinds[name] not in KINDS:
         return None
-    if name not in kinds and (SPLIT_MASK.fullmatch(plain(name)) or plain(name) in ("id", "edge_id", "key")):
+    if name not in kinds and plain(name) in ("id", "edge_id", "key"):
         return None
     try:
         return choose_columns(sheet, [name], kinds, None, "", parse_options, []).get(name)
@@ -124,38 +115,33 @@ def _plan(column: Column, parse_options: dict[str, Any]) -> dict[str, Any] | Non
     return plan if len(pd.unique(column.values)) > 1 else None
 
 
-def _leak(
-    column: Column,
-    plan: Mapping[str, Any],
-    numbers: Values,
-    rows: np.ndarray,
-    count: int,
-    check: Callable[[list[str]], LeakCheck | None],
-) -> str | None:
-    """Gives "copy" if the values at one end copy that end's label, and "doubt" if they nearly tell it.
-
-    The check is that of a node's own columns, applied to one of each node's categories and to its statistics.
-    """
-    doubts: list[str] = []
-    if (leaks := check(doubts)) is None:
-        return None
+def _probes(
+    column: Column, plan: Mapping[str, Any], numbers: Values, rows: NDArray[np.int32], count: int
+) -> dict[str, Column]:
+    """Node columns that would copy the label if the edges' values at this end did, on all rows or on one."""
     listed = np.flatnonzero(rows >= 0)
     statistics = statistics_of(plan, numbers[listed], rows[listed], count)
-    if column.kind == "category":
-        last = np.full(count, -1)
-        np.maximum.at(last, rows[listed], listed)
-        probes = [pa.array(column.values).take(pa.array(last, mask=last < 0))]
-        probes += [pa.array(np.ceil(share), from_pandas=True) for share in list(statistics.values())[:2]]
-    else:
-        probes = [
-            pa.array(statistics[name], from_pandas=True) for name in statistics if name in ("min", "max")
-        ]
-    for probe in probes:
-        table = RawTable("edges", {DIRECTIONS[0]: pa.table({"cells": probe})["cells"]})
-        kept = [choose_columns(table, table.columns, {}, each, "", {}, []) for each in (None, leaks)]
-        if kept[0] and not kept[1]:
-            return "copy"
-    return "doubt" if doubts else None
+    if column.kind != "category":
+        return {name: Column("number", values) for name, values in statistics.items() if name != "sum"}
+    last = np.full(count, -1)
+    np.maximum.at(last, rows[listed], listed)
+    cells = pd.Series(column.values.array.take(last, allow_fill=True, fill_value=""))
+    shares = list(statistics.items())[:2]
+    return {"": Column("category", cells)} | {name: Column("number", np.ceil(v)) for name, v in shares}
+
+
+def _leak(
+    check: LeakCheck, name: str, probes: Mapping[str, Column], kept: bool, notes: list[str]
+) -> str | None:
+    """The reason to leave the edge column out, if there is one. A suspect that stays is named, as a node's is."""
+    doubts: list[str] = []
+    if left_out := replace(check, suspects=doubts).review(probes, probes if kept else (), "", []):
+        return next(iter(left_out.values()))
+    suspect = f"Edge column {name!r} may give the label away: its summaries nearly decide it."
+    if doubts and suspect not in check.suspects:
+        check.suspects.append(suspect)
+        notes.append(f"{suspect} If it is not known before the label is, pass --drop {name}.")
+    return None
 
 
 def _has_repeats(ends: EndRows) -> bool:

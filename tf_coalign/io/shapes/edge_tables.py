@@ -56,7 +56,7 @@ def open_relations(
         whole.append((name, table.sheet))
         column = _relation_column(table, name, options, notes)
         parts = column.split(table, notes) if column else {name: table}
-        own = {}
+        own: dict[Key, EdgeTable] = {}
         for name, part in parts.items():
             typed = {(key[0], key[2]): part} if key else split_by_types(part, nodes, notes)
             own |= {(a, name, b): _with_weight(rows, name, options) for (a, b), rows in typed.items()}

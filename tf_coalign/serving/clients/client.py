@@ -52,7 +52,7 @@ class Client:
         """`id`, `label`, `probability` and `known`, as stored for nodes of the exported graph."""
         return self._for_known(KNOWN, ids, node_type)
 
-    def predict(self, nodes: Any, edges: Any = None, *, encoding: str | None = None) -> pd.DataFrame:
+    def predict(self, nodes: Any = None, edges: Any = None, *, encoding: str | None = None) -> pd.DataFrame:
         """`id`, `label`, `probability` and `unknown_neighbours` for new nodes, given as to `read_graph`."""
         return self._call(lambda session: session.for_new(NEW, nodes, edges, encoding))
 
@@ -60,7 +60,9 @@ class Client:
         """`id`, `similar_id` and `score`: each id's nearest nodes, by the cosine of their embeddings."""
         return self._for_known(SIMILAR, ids, node_type)
 
-    def similar_to_new(self, nodes: Any, edges: Any = None, *, encoding: str | None = None) -> pd.DataFrame:
+    def similar_to_new(
+        self, nodes: Any = None, edges: Any = None, *, encoding: str | None = None
+    ) -> pd.DataFrame:
         """As `similar`, for new nodes that are given as to `predict`."""
         return self._call(lambda session: session.for_new(SIMILAR_TO_NEW, nodes, edges, encoding))
 

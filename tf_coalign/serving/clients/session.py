@@ -81,7 +81,7 @@ class Session:
             f"Nodes of type {name} get no prediction: ignored." for name in new.nodes if name not in asked
         ]
         unseen = {name: ids[~self._knows(name, ids)] for name, ids in asked.items()}
-        if seen := sum(len(asked[name]) - len(unseen[name]) for name in asked):
+        if seen := sum(len(asked[name]) - len(unseen[name]) for name in asked if name not in new.numbered):
             notes.append(
                 f"Ids that the export already knows: {seen:,}. "
                 "They were answered as new nodes, from the columns and edges given here."

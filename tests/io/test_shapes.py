@@ -173,6 +173,19 @@ def test_a_labels_file_gives_what_a_label_column_does(write, form):
     assert fingerprint(tables) == fingerprint(read_tables(NODES, RING, label="y"))
 
 
+def test_a_matrix_of_labels_in_row_order(write):
+    labels = write("y.csv", "1,0,1\n0,1,0\n1,1,0\n" * 8)
+    tables = read_tables(NODES.drop(columns="y"), labels=labels)
+    assert (tables.labels.task.name, tables.labels.classes) == ("multilabel", ("0", "1", "2"))
+    assert tables.labels.matrix[:3].toarray().tolist() == [[1, 0, 1], [0, 1, 0], [1, 1, 0]]
+
+
+def test_newer_tables_take_a_newer_labels_file():
+    old = read_tables(edges=RING, labels=NODES[["id", "y"]][:12])
+    newer = read_newer(old, None, RING, labels=NODES[["id", "y"]])
+    assert labelled(newer) == dict(zip(NODES["id"], Y, strict=True))
+
+
 def test_the_node_tables_copy_of_the_label_is_no_feature():
     tables = read_tables(NODES.assign(y=cycle("p", "q", "r")), labels=NODES[["id", "y"]], label="y")
     assert (list(tables.nodes["node"].columns), tables.labels.classes) == (["size"], ("x", "y"))

@@ -84,7 +84,8 @@ def _holds_ids(sheet: RawTable, column: str, mentioned: Callable[[Cells], bool] 
     text, kind = series(sample.columns[column]).str.strip(), infer_kind(sample, column)
     whole = kind == "number" and not text.str.contains(r"[.,]\d*[1-9]").any()
     if not named and not whole and (kind not in ("text", "category") or text.str.contains(" ").mean() > 0.5):
-        return mentioned is not None and mentioned(cells)
+        signed = kind == "number" and text.str.startswith("-").any()  # which saves opening the other tables
+        return mentioned is not None and not signed and mentioned(cells)
     if (repeats := _repeats(cells)) <= max(1, MAX_REPEATS * len(sheet)):
         if not repeats or named or mentioned is not None:
             return True

@@ -133,7 +133,7 @@ def _probes(
 def _leak(
     check: LeakCheck, name: str, probes: Mapping[str, Column], kept: bool, notes: list[str]
 ) -> str | None:
-    """The reason to leave the edge column out, if there is one. A suspect that stays is named, as a node's is."""
+    """The reason to leave the edge column out, if any. A suspect that stays is named, as a node's is."""
     doubts: list[str] = []
     if left_out := replace(check, suspects=doubts).review(probes, probes if kept else (), "", []):
         return next(iter(left_out.values()))

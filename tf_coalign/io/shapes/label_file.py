@@ -9,9 +9,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from tf_coalign.errors import InputError
-from tf_coalign.io.formats.sources import is_array, open_table
+from tf_coalign.io.formats.sources import open_table
 from tf_coalign.io.node_ids import ROW_NUMBER, RawNodes
-from tf_coalign.io.options import ReadOptions, as_list
+from tf_coalign.io.options import ReadOptions, as_list, require_columns
 from tf_coalign.io.raw_table import Cells, RawTable, listing, plain, series
 from tf_coalign.io.shapes.groups import names_type
 from tf_coalign.io.shapes.implied_nodes import nodes_named
@@ -48,7 +48,9 @@ def join_labels(nodes: Mapping[str, RawNodes], options: ReadOptions, notes: list
     roles = set(map(find, options.target_names))
     spare = [column for column in sheet.columns if column not in roles]
     id_column = None
-    if len(spare) > (0 if label else 1) and (sheet.header or not is_array(options.labels)):
+    tables = [*((t, raw.sheet) for t, raw in nodes.items()), ("labels", sheet)]
+    require_columns([name for name in as_list(options.id_column) if name], tables, "--id-column")
+    if len(spare) > (0 if label else 1) and not _holds_flags(sheet, spare[0]):
         names = [
             *as_list(options.id_column),
             *(raw.id_column for raw in nodes.values() if raw.sheet.header),
@@ -92,6 +94,11 @@ def join_labels(nodes: Mapping[str, RawNodes], options: ReadOptions, notes: list
         time_column=in_sheets(options.time_column),
     )
     return Joined(nodes, sheets, options)
+
+
+def _holds_flags(sheet: RawTable, column: str) -> bool:
+    """Whether the column is one of a 0/1 matrix, and so holds no ids."""
+    return len(sheet) > 2 and bool(series(sheet.text(column)).isin(["0", "1", "0.0", "1.0", ""]).all())
 
 
 def _open(nodes: Mapping[str, RawNodes], options: ReadOptions) -> RawTable:

@@ -55,6 +55,8 @@ def open_nodes(
         parts = split_by_type(whole, column, layout["type_column"]["types"])
         sheets = {t: _without_empty_columns(part) for t, part in parts.items()}
 
+    if options.labels is not None:  # The option may name the ids of the labels alone.
+        id_names = [name for name in id_names if any(columns_meant(name, s, t) for t, s in sheets.items())]
     given = find_column(id_names, sheets, "--id-column") if sheets else {}
     referring = [*(edges.values() if isinstance(edges, Mapping) else [edges]), options.labels]
     others = [source for source in referring if source is not None]
@@ -129,6 +131,7 @@ def _mentioned(sources: list[Source], options: ReadOptions, ids: Cells) -> bool:
         for name, cells in sample.columns.items():
             if len(cells) and not pa.types.is_nested(cells.type):
                 found = pc.is_in(sample.text(name).cast(ids.type), ids)
-                if 2 * pc.sum(found).as_py() >= len(cells) and len(pc.unique(cells)) > 1:
+                least = 0.9 * len(cells) if is_labels else 1  # The labels themselves are no ids.
+                if 2 * pc.sum(found).as_py() >= len(cells) and len(pc.unique(cells)) > least:
                     return True
     return False

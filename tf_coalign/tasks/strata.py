@@ -19,7 +19,7 @@ def strata(targets: Targets) -> NDArray[np.intp]:
     """Each row's rarest class, with one more stratum for rows without any; or its number's quantile."""
     if not sp.issparse(targets):
         count = int(np.clip(len(targets) // SMALLEST_QUANTILE, 1, QUANTILES))
-        edges = np.quantile(targets, np.arange(1, count) / count) if count > 1 else []
+        edges = np.quantile(targets, np.arange(1, count) / count) if count > 1 else np.zeros(0)
         return np.searchsorted(edges, targets[:, 0])
     rows, classes = targets.nonzero()
     if (rows[1:] == rows[:-1]).any():

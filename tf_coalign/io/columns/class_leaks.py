@@ -173,7 +173,7 @@ def _errors(given: NDArray[np.intp], wanted: NDArray[np.intp]) -> float:
     commonest = np.zeros(given.max() + 1, np.intp)
     np.maximum.at(commonest, pairs // width, counts)
     # The first row of each value is right by construction, and does not count.
-    rate = (len(given) - commonest.sum()) / max(len(given) - np.count_nonzero(commonest), 1)
+    rate = (len(given) - commonest.sum()) / max(len(given) - int(np.count_nonzero(commonest)), 1)
     guessing = 1 - np.bincount(wanted).max() / len(wanted)
     return float(rate / guessing) if guessing else np.inf
 

@@ -2,12 +2,15 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tf_coalign.errors import InputError
 from tf_coalign.io.new_data.read import Schema, read_new, read_newer
+from tf_coalign.io.node_ids import unique_rows
+from tf_coalign.io.raw_table import RawTable
 from tf_coalign.io.read import read_tables
 from tf_coalign.io.shapes.link_cells import LinkCells
 from tf_coalign.io.storage import fingerprint
@@ -59,6 +62,13 @@ def test_a_first_column_that_holds_no_ids_is_a_feature(first, edges):
     tables = read_tables(pd.DataFrame({"first": first, "size": NODES["size"], "y": Y}), edges, label="y")
     assert list(tables.nodes["node"].ids) == [str(row) for row in range(ROWS)]
     assert "first" in tables.nodes["node"].columns
+
+
+@given(st.lists(st.text("ab0é", min_size=1, max_size=20), min_size=1), st.integers(0, 3))
+def test_each_id_is_one_node(ids, repeated):
+    ids += ids[:repeated]
+    sheet = RawTable("ids", {"id": pa.chunked_array([["skipped", *ids]])[1:]})
+    assert list(unique_rows(sheet, "id", [])[1]) == list(dict.fromkeys(ids))
 
 
 def test_names_are_ids_if_edges_use_them():

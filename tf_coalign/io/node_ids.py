@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from tf_coalign.errors import InputError
 from tf_coalign.io.columns.infer import IDENTIFIER_NAME, infer_kind
-from tf_coalign.io.edges.id_lookup import IdLookup, whole_numbers
+from tf_coalign.io.edges.id_lookup import IdLookup
 from tf_coalign.io.output import unescape
 from tf_coalign.io.raw_table import Cells, RawTable, is_list, series
 
@@ -96,8 +96,23 @@ def _holds_ids(sheet: RawTable, column: str, mentioned: Callable[[Cells], bool] 
 
 
 def _repeats(cells: Cells) -> int:
-    numbers = whole_numbers(cells)
-    return len(cells) - int(pc.count_distinct(cells if numbers is None else numbers).as_py())
+    return 0 if _surely_unique(cells) else len(cells) - int(pc.count_distinct(cells).as_py())
+
+
+def _surely_unique(cells: Cells) -> bool:
+    """Whether the cells differ in their first or last 8 bytes or their length.
+
+    One sort of integers shows that, several times faster than a hash table of the strings does.
+    """
+    text = cells.cast(pa.large_string()).combine_chunks()
+    offsets = np.frombuffer(text.buffers()[1], np.int64)[text.offset :][: len(text) + 1]
+    data = np.append(np.frombuffer(text.buffers()[2] or b"", np.uint8), np.zeros(8, np.uint8))
+    words = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))  # the 8 bytes from each position
+    sizes = np.diff(offsets)
+    unused = (8 * np.maximum(8 - sizes, 0)).astype(np.uint64)
+    first, last = (words[at] << unused for at in (offsets[:-1], np.maximum(offsets[1:] - 8, offsets[:-1])))
+    keys = np.sort((first ^ first >> 32) * np.uint64(0x9E3779B97F4A7C15) + last + sizes.astype(np.uint64))
+    return bool((keys[1:] != keys[:-1]).all())
 
 
 def _starts_with_saved_index(sheet: RawTable) -> bool:
@@ -120,6 +135,8 @@ def unique_rows(sheet: RawTable, id_column: str, notes: list[str]) -> tuple[RawT
     ids = pd.Index(series(unescape(cells) if sheet.delimiter else cells))
     if ids[-1].strip(" :").lower() in ("total", "totals", "grand total", "sum"):
         notes.append(f"{sheet.name}: the last row, {ids[-1]!r}, is read as a node. Remove it if it is a sum.")
+    if _surely_unique(pa.table({"ids": ids.array})["ids"]):
+        return sheet, ids
     codes, distinct = ids.factorize()
     if len(distinct) == len(ids):
         return sheet, ids

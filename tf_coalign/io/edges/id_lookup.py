@@ -35,7 +35,7 @@ class IdLookup:
         """The row of each cell's id, or -1."""
         if not len(cells):
             return np.zeros(0, np.int32)
-        numbers = None if self._numbers is None else whole_numbers(cells)
+        numbers = None if self._numbers is None else _whole_numbers(cells)
         if numbers is not None and self._numbers is not None:
             largest = max(pc.max(numbers).as_py(), pc.max(self._numbers).as_py())
             if largest > SPARE_SLOTS * len(self._cells):
@@ -66,7 +66,7 @@ class IdLookup:
 
     @cached_property
     def _numbers(self) -> Cells | None:
-        return whole_numbers(self._cells)
+        return _whole_numbers(self._cells)
 
 
 def composed(text: pd.Series) -> pd.Series:
@@ -77,7 +77,7 @@ def composed(text: pd.Series) -> pd.Series:
     return text.mask(~plain, odd.map({cell: unicodedata.normalize("NFC", cell) for cell in odd.unique()}))
 
 
-def whole_numbers(cells: Cells) -> Cells | None:
+def _whole_numbers(cells: Cells) -> Cells | None:
     """The cells as integers, which are faster to find, if that loses nothing of their spelling."""
     if not pc.all(pc.ascii_is_decimal(cells)).as_py():
         return None

@@ -1,6 +1,7 @@
 """Matches the ends of an edge table to node ids, and makes a relation of it."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,13 @@ type EndRows = tuple[NDArray[np.int32], NDArray[np.int32]]
 """For each row of an edge table, the row of its source and of its target within their types, or -1."""
 
 
+@dataclass(frozen=True)
+class EdgesFromRows(EdgeTable):
+    """Edges made from a node table, whose sources' rows are known and need no search."""
+
+    source_rows: NDArray[np.int32]
+
+
 def median_weight(weights: NDArray[Any]) -> float:
     """What an edge without a weight weighs."""
     given = weights[weights > 0]
@@ -42,6 +50,9 @@ def read_relation(
     """The relation, and the nodes that each row joins. An absent weight is `usual_weight`, or the median."""
     sheet, ends, respelled = edges.sheet, [], 0
     for column, node_type in ((edges.source, key[0]), (edges.target, key[2])):
+        if isinstance(edges, EdgesFromRows) and column == edges.source:
+            ends.append(edges.source_rows)
+            continue
         lookup = nodes[node_type].lookup
         rows = lookup.rows(sheet.text(column)) if lookup.has_bare_formulas else None
         if rows is None or (rows < 0).any():

@@ -112,7 +112,11 @@ def _plan(column: Column, parse_options: dict[str, Any]) -> dict[str, Any] | Non
         _, spellings = group_codes(column.values)
         values = [value for value in spellings.index[: MAX_CATEGORIES + 1] if value][:MAX_CATEGORIES]
         return plan | {"values": values} if len(spellings) > 1 else None
-    return plan if len(pd.unique(column.values)) > 1 else None
+    return plan if _varies(pd.Series(column.values)) else None
+
+
+def _varies(values: pd.Series) -> bool:
+    return bool(values.notna().any() and (values != values.iloc[0]).any())
 
 
 def _probes(

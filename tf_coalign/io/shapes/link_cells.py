@@ -12,9 +12,10 @@ import pyarrow.compute as pc
 from tf_coalign.io.columns.numbers import is_missing
 from tf_coalign.io.raw_table import series
 
-SAMPLE_CELLS = 20_000
+SAMPLE_CELLS = 100_000
 MOSTLY = 0.9
 MIN_RECURRING = 0.1
+NOWHERE = r"[^\s\S]"
 BAR = r"\s*\|\s*"  # also how a list in a data frame or in Parquet is written as text
 
 
@@ -34,7 +35,7 @@ class LinkCells:
 
     @classmethod
     def infer(cls, column: str, text: pd.Series) -> Self:
-        cells = pd.Series(text.unique()[:SAMPLE_CELLS]).str.strip()
+        cells = pd.Series(text.iloc[:: len(text) // SAMPLE_CELLS + 1].unique()).str.strip()
         cells = cells[~is_missing(cells)]
         if cells.str.fullmatch(r"(?s)\[.*\]|\{.*\}").mean() >= MOSTLY:
             if cells.str.fullmatch(r"""(?s).\s*(['"].*['"])?\s*.""").mean() >= MOSTLY:
@@ -44,24 +45,22 @@ class LinkCells:
         for mark in "|;,":
             if _separates(cells, mark):
                 return cls(column, "", rf"\s*[{mark}|]\s*")
-        return cls(column, "", "" if cells.str.contains("|", regex=False).any() else BAR)
+        return cls(column, "", "" if text.str.contains("|", regex=False).any() else BAR)
 
     def values(self, text: pd.Series) -> pd.Series:
         """The values in the cells, indexed by the position of their cell. Missing values are left out."""
-        text = text.reset_index(drop=True)
-        if self.wrapping:
-            text = series(pc.replace_substring_regex(pa.array(text), self.wrapping, ""))
-        if self.separator and text.str.contains(self.separator).any():
-            lists = pc.split_pattern_regex(
-                pa.table({"cells": text})["cells"].combine_chunks(), self.separator
-            )
-            text = series(pc.list_flatten(lists)).set_axis(pc.list_parent_indices(lists).to_numpy())
         codes, distinct = text.factorize()
-        values = pd.Series(distinct).str.strip()
+        cells = pa.table({"cells": distinct.array})["cells"].combine_chunks()
+        cells = pc.replace_substring_regex(cells, self.wrapping, "") if self.wrapping else cells
+        lists = pc.split_pattern_regex(cells, self.separator or NOWHERE)
+        values = series(pc.list_flatten(lists)).str.strip()
         missing = is_missing(values)
         if (others := values[~missing]).size and others.str.fullmatch("[A-Z]{2}").all():
             missing &= values != "NA"  # among two-letter codes it is one, as Namibia's is
-        return pd.Series(values.array.take(codes), text.index)[~np.asarray(missing)[codes]]
+        places = pa.LargeListArray.from_arrays(lists.offsets, np.arange(len(values))).take(codes)
+        found, rows = (np.asarray(part(places)) for part in (pc.list_flatten, pc.list_parent_indices))
+        kept = ~missing.to_numpy()[found]
+        return pd.Series(values.array.take(found[kept]), rows[kept])
 
 
 def _separates(cells: pd.Series, mark: str) -> bool:

@@ -4,21 +4,24 @@ from collections.abc import Collection, Mapping
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from tf_coalign.errors import InputError
-from tf_coalign.io.edges.edge_table import EdgeTable
+from tf_coalign.io.edges.ends import known_ids
+from tf_coalign.io.edges.read import EdgesFromRows
 from tf_coalign.io.node_ids import RawNodes
 from tf_coalign.io.options import Key, Names, as_list, find_columns
 from tf_coalign.io.output import unescape
 from tf_coalign.io.raw_table import RawTable, listing, plain, series
 from tf_coalign.io.shapes.groups import names_type, safe_names, stem
-from tf_coalign.io.shapes.implied_nodes import are_serial_numbers
+from tf_coalign.io.shapes.implied_nodes import are_serial_numbers, distinct, usual_spelling
 from tf_coalign.io.shapes.link_cells import LinkCells
 from tf_coalign.io.tables import Kind
 
 MIN_KEY_MATCH = 0.9  # the share of a foreign key's values that are ids of its table
+SAMPLE_VALUES = 10_000
 OWN_ROW = "(row)"
 
 
@@ -33,7 +36,7 @@ def open_links(
     related: Collection[Key],
     layout: dict[str, Any],
     notes: list[str],
-) -> dict[Key, EdgeTable]:
+) -> dict[Key, EdgesFromRows]:
     """An edge table for each linked column. `layout` receives each one's `LinkCells`, by relation.
 
     Args:
@@ -52,7 +55,7 @@ def open_links(
         columns = [(t, name) for t in found for name in found[t] if name != nodes[t].id_column]
         groups.append((columns, node_type or _named_table(columns, nodes)))
 
-    tables: dict[Key, EdgeTable] = {}
+    tables: dict[Key, EdgesFromRows] = {}
     connected = {t for key in related for t in key[::2]} | {node_type for _, node_type in groups}
     for columns, node_type in groups:
         cells = {(t, name): LinkCells.infer(name, link_text(sheets[t], name)) for t, name in columns}
@@ -80,21 +83,21 @@ def link_text(sheet: RawTable, column: str) -> pd.Series:
     return series(unescape(cells) if sheet.delimiter else cells)
 
 
-def link_edges(nodes: RawNodes, cells: LinkCells) -> EdgeTable:
+def link_edges(nodes: RawNodes, cells: LinkCells) -> EdgesFromRows:
     """An edge from each row to each value in its cell."""
     sheet = nodes.sheet
     values = cells.values(link_text(sheet, sheet.require(cells.column, "that the model was trained on")))
-    rows = values.index.to_numpy()
+    rows = values.index.to_numpy(np.int32)
     table = pa.table({OWN_ROW: nodes.ids.array.take(rows), cells.column: values.array})
     columns = dict(zip(table.column_names, table.columns, strict=True))
     edges = RawTable(sheet.name, columns, lambda row: sheet.place(int(rows[row])))
-    return EdgeTable(edges, OWN_ROW, cells.column, None)
+    return EdgesFromRows(edges, OWN_ROW, cells.column, None, rows)
 
 
-def link_kinds(node_type: str, links: Mapping[Key, EdgeTable]) -> dict[str, Kind]:
+def link_kinds(node_type: str, links: Mapping[Key, EdgesFromRows]) -> dict[str, Kind]:
     """A linked column stays a feature of its rows, since its values' nodes may have none. Lists are words."""
     return {
-        edges.target: "category" if series(edges.ends(OWN_ROW)).is_unique else "text"
+        edges.target: "category" if np.diff(edges.source_rows).all() else "text"
         for key, edges in links.items()
         if key[0] == node_type
     }
@@ -111,22 +114,23 @@ def _named_table(columns: list[tuple[str, str]], nodes: Mapping[str, RawNodes]) 
 
 
 def _table_of_ids(
-    edges: Mapping[tuple[str, str], EdgeTable], nodes: Mapping[str, RawNodes], connected: Collection[str]
+    edges: Mapping[tuple[str, str], EdgesFromRows], nodes: Mapping[str, RawNodes], connected: Collection[str]
 ) -> str:
     """The type whose ids the linked values are, or "".
 
     Serial numbers match any table by chance, so they count only for another table that nothing else links.
     """
-    values = pd.concat(series(table.ends(table.target)) for table in edges.values()).drop_duplicates()
+    values = pd.concat(distinct(table.ends(table.target)) for table in edges.values()).drop_duplicates()
+    values = usual_spelling(values.iloc[:: len(values) // SAMPLE_VALUES + 1])
     if not len(values):
         return ""
-    cells, serial = pa.table({"values": values.array})["values"], are_serial_numbers(values)
+    serial = are_serial_numbers(values)
     owners = {t for t, _ in edges}
     found = [
         t
         for t, raw in nodes.items()
         if not (serial and (t in owners or t in connected))
-        and (raw.lookup.find(cells) >= 0).mean() >= MIN_KEY_MATCH
+        and len(known_ids(values, raw.ids)) >= MIN_KEY_MATCH * len(values)
     ]
     if len(found) > 1:
         names = ",".join(name for _, name in edges)

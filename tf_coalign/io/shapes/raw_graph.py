@@ -6,6 +6,7 @@ from typing import Any
 from tf_coalign.errors import InputError
 from tf_coalign.io.columns.kinds import check_kind
 from tf_coalign.io.edges.edge_table import EdgeTable
+from tf_coalign.io.edges.read import EdgesFromRows
 from tf_coalign.io.formats.sources import holds_edges
 from tf_coalign.io.label_options import find_labels
 from tf_coalign.io.node_ids import RawNodes
@@ -30,7 +31,7 @@ class RawGraph:
 
     nodes: dict[str, RawNodes]
     edges: dict[Key, EdgeTable]
-    links: dict[Key, EdgeTable]
+    links: dict[Key, EdgesFromRows]
     layout: dict[str, Any] = field(default_factory=dict)
 
 

@@ -86,6 +86,7 @@ def test_only_formulas_are_escaped(tmp_path):
 )
 @example(["-5", "=x", "'=x", "007", "'-5"])
 @example([" a", "a", "b "])
+@example(["5", "=", "\r5"])
 def test_written_ids_are_read_back(tmp_path, ids):
     write_csv(pd.DataFrame({"id": ids, "label": np.resize(["-x", "=y"], len(ids))}), tmp_path / "n.csv")
     write_csv(pd.DataFrame({"source": ids[0], "target": ids[1:]}), tmp_path / "e.csv")

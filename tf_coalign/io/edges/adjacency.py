@@ -14,6 +14,7 @@ from tf_coalign.errors import InputError
 from tf_coalign.io.columns.numbers import plain_numbers, read_numbers
 from tf_coalign.io.edges.ends import known_ids, tidy_ids
 from tf_coalign.io.formats.arrays import from_adjacency
+from tf_coalign.io.output import unescape
 from tf_coalign.io.raw_table import Cells, RawTable, is_list, is_string, series
 
 SMALL = 4  # A table of edges may be square by chance if it has no more columns than this.
@@ -157,7 +158,8 @@ def _holds_lists(top: RawTable, source: str, target: str, ids: Sequence[pd.Index
     is_known = parts.isin(known_ids(parts, index)).mean() > 0.5
     if not ids and parts.str.isdecimal().all():
         is_known |= len(pc.unique(pc.list_value_length(lists))) > 1
-    return is_layout and is_known and known_ids(pd.concat([cells, cells.str.strip()]), index).empty
+    spellings = pd.concat([cells, cells.str.strip(), series(unescape(top.text(target)))[cells.index]])
+    return is_layout and is_known and known_ids(spellings, index).empty
 
 
 def _parts(text: pd.Series) -> pa.Array:

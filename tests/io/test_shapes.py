@@ -251,6 +251,15 @@ def test_ends_that_may_or_may_not_be_one_type():
     }
 
 
+def test_numbers_of_one_range_are_not_taken_for_two_types():
+    papers = pd.DataFrame({"paper_id": range(ROWS), "y": Y})
+    edges = pd.DataFrame({"paper_id": range(ROWS), "reference_id": np.roll(range(ROWS), 1)})
+    tables = read_tables(papers, edges, label="y")
+    assert sizes(tables) == {"node": ROWS} and "--edges node:edge:reference=FILE" in " ".join(tables.notes)
+    with pytest.raises(InputError, match="may or may not be the same nodes"):
+        read_tables(edges=edges, labels=papers)
+
+
 def test_a_type_under_two_names_is_refused():
     with pytest.raises(InputError, match="--nodes paper=FILE"):
         read_tables(NODES, {"paper:cites:paper": RING}, label="y")

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import PurePath
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from tf_coalign.errors import InputError
@@ -18,6 +19,7 @@ from tf_coalign.io.shapes.implied_nodes import are_serial_numbers, distinct
 from tf_coalign.io.tables import DEFAULT_TYPE
 
 NAME_THEM = "--edges SOURCE_TYPE:NAME:TARGET_TYPE=FILE"
+SAME_RANGE = 0.8
 # Words for an end's place in an edge, which say nothing of its type.
 ROLE = re.compile(
     r"(^|_)(source|target|src|dst|dest|destination|origin|orig|from|to|start|end|head|tail|subject|object"
@@ -42,7 +44,7 @@ def split_by_types(
             for pair in np.flatnonzero(np.bincount(pairs))
         }
     only = next(iter(nodes), DEFAULT_TYPE)
-    pair = _beside_table(edges, only, nodes[only]) if nodes else _without_tables(edges)
+    pair = _beside_table(edges, only, nodes[only], notes) if nodes else _without_tables(edges)
     if pair:
         notes.append(
             f"{edges.sheet.name}: {edges.source!r} and {edges.target!r} are read as two node types. If they"
@@ -89,6 +91,12 @@ def _is_join_table(edges: EdgeTable) -> bool:
     return all(IDENTIFIER_NAME.search(column) for column in (edges.source, edges.target))
 
 
+def _same_range(first: pd.Series, second: pd.Series) -> bool:
+    """Whether two sets of serial numbers end near each other, as two samples of one table's ids do."""
+    low, high = sorted(ids.astype(np.int64).max() for ids in (first, second))
+    return bool(low >= SAME_RANGE * high)
+
+
 def _without_tables(edges: EdgeTable) -> TypePair | None:
     if not (pair := _named_types(edges)):
         return None
@@ -97,7 +105,7 @@ def _without_tables(edges: EdgeTable) -> TypePair | None:
         return pair
     if not (are_serial_numbers(source) and are_serial_numbers(target)):
         return None
-    if _is_join_table(edges):
+    if _is_join_table(edges) and not _same_range(source, target):
         return pair
     raise InputError(
         f"{edges.sheet.name}: {edges.source!r} and {edges.target!r} share numbers, which may or may not be"
@@ -106,16 +114,24 @@ def _without_tables(edges: EdgeTable) -> TypePair | None:
     )
 
 
-def _beside_table(edges: EdgeTable, node_type: str, nodes: RawNodes) -> TypePair | None:
+def _beside_table(edges: EdgeTable, node_type: str, nodes: RawNodes, notes: list[str]) -> TypePair | None:
     """Two types if one end is of the table's, and the other is of another kind of node."""
     if not (pair := _named_types(edges)):
         return None
     columns = edges.source, edges.target
     listed = [nodes.lookup.find(edges.ends(column)) >= 0 for column in columns]
     for own, other in ((0, 1), (1, 0)):
-        named = _names_table(columns[own], node_type, nodes) and _is_join_table(edges)
-        by_chance = named and are_serial_numbers(distinct(edges.ends(columns[other])))
-        if listed[own].any() and (by_chance or not listed[other].any()):
-            (implied,) = safe_names([pair[other]], [node_type])
-            return (implied, node_type) if own else (node_type, implied)
+        (implied,) = safe_names([pair[other]], [node_type])
+        types = (implied, node_type) if own else (node_type, implied)
+        if listed[own].any() and not listed[other].any():
+            return types
+        if _names_table(columns[own], node_type, nodes) and _is_join_table(edges):
+            ends, ids = distinct(edges.ends(columns[other])), pd.Series(nodes.ids)
+            if are_serial_numbers(ends) and are_serial_numbers(ids):
+                if not _same_range(ends, ids):
+                    return types
+                notes.append(
+                    f"{edges.sheet.name}: {columns[other]!r} is read as ids of {nodes.sheet.name}. If it holds"
+                    f" another kind of node, pass --edges {types[0]}:edge:{types[1]}=FILE."
+                )
     return None

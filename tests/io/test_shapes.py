@@ -153,6 +153,16 @@ def test_small_numbers_are_no_foreign_key_into_their_own_table_unless_asked():
     ]
 
 
+def test_the_label_cannot_be_a_link():
+    with pytest.raises(InputError, match="it is the label"):
+        read_tables(NODES, label="y", link="Y")
+
+
+def test_a_series_of_labels_is_joined_by_its_index():
+    tables = read_tables(NODES.drop(columns="y"), labels=NODES.set_index("id")["y"][::-1])
+    assert labelled(tables) == dict(zip(NODES["id"], Y, strict=True))
+
+
 def test_a_foreign_key_to_an_unlisted_node_is_refused():
     nodes = {"sale": NODES.assign(shop=cycle("p", "z")), "shop": pd.DataFrame({"id": ["p"]})}
     with pytest.raises(InputError, match="row 1, column 'shop': 'z' is not an id"):

@@ -60,12 +60,12 @@ def plan_summaries(
             unused.append(name)
             continue
         numbers = as_numbers(column, plan.get("values", ()))
-        reasons = [
-            _leak(check, name, _probes(column, plan, numbers, rows, sizes[t]), name in kinds, notes)
+        checks = [
+            (check, _probes(column, plan, numbers, rows, sizes[t]))
             for t, rows in zip(key[::2], ends, strict=True)
             if (check := leaks[t])
         ]
-        if reason := next(filter(None, reasons), None):
+        if reason := _leak(name, checks, name in kinds, notes):
             keep = f"--kind {name}={column.kind} keeps it"
             notes.append(f"{sheet.name}: edge column {name!r} left out, as {reason}. {keep}.")
             continue
@@ -135,15 +135,16 @@ def _probes(
 
 
 def _leak(
-    check: LeakCheck, name: str, probes: Mapping[str, Column], kept: bool, notes: list[str]
+    name: str, checks: list[tuple[LeakCheck, dict[str, Column]]], kept: bool, notes: list[str]
 ) -> str | None:
     """The reason to leave the edge column out, if any. A suspect that stays is named, as a node's is."""
     doubts: list[str] = []
-    if left_out := replace(check, suspects=doubts).review(probes, probes if kept else (), "", []):
-        return next(iter(left_out.values()))
+    for check, probes in checks:
+        if left_out := replace(check, suspects=doubts).review(probes, probes if kept else (), "", []):
+            return next(iter(left_out.values()))
     suspect = f"Edge column {name!r} may give the label away: its summaries nearly decide it."
-    if doubts and suspect not in check.suspects:
-        check.suspects.append(suspect)
+    if doubts and suspect not in (suspects := checks[0][0].suspects):
+        suspects.append(suspect)
         notes.append(f"{suspect} If it is not known before the label is, pass --drop {name}.")
     return None
 

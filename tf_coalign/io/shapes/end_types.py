@@ -131,7 +131,7 @@ def _beside_table(edges: EdgeTable, node_type: str, nodes: RawNodes, notes: list
                 if not _same_range(ends, ids):
                     return types
                 notes.append(
-                    f"{edges.sheet.name}: {columns[other]!r} is read as ids of {nodes.sheet.name}. If it holds"
-                    f" another kind of node, pass --edges {types[0]}:edge:{types[1]}=FILE."
+                    f"{edges.sheet.name}: {columns[other]!r} is read as ids of {nodes.sheet.name}. If it"
+                    f" holds another kind of node, pass --edges {types[0]}:edge:{types[1]}=FILE."
                 )
     return None

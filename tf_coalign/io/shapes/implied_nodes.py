@@ -42,7 +42,9 @@ def nodes_named(node_type: str, ids: Iterable[pd.Series]) -> RawNodes:
     text = usual_spelling(pd.concat(ids, ignore_index=True).drop_duplicates()).drop_duplicates()
     table = pa.table({"size": text.str.len().to_numpy(np.int64), "id": text.array})
     column = table.sort_by([("size", "ascending"), ("id", "ascending")])["id"]
-    return RawNodes.of(RawTable(f"the {node_type} nodes", {"id": column}), "id", [], implied=True)
+    return RawNodes.of(
+        RawTable(f"the edges' list of {node_type} ids", {"id": column}), "id", [], implied=True
+    )
 
 
 def usual_spelling(ids: pd.Series) -> pd.Series:

@@ -102,10 +102,14 @@ def _holds_flags(sheet: RawTable, column: str) -> bool:
 
 
 def _open(nodes: Mapping[str, RawNodes], options: ReadOptions) -> RawTable:
+    source = options.labels
+    if isinstance(source, pd.Series):  # Its index may be the ids, as a DataFrame's may.
+        source = source.to_frame(source.name or "label")
+
     def read(header: bool | None) -> RawTable:
         expected = [name for name in options.label_names if "." not in name][:1]
         return open_table(
-            options.labels,
+            source,
             "the labels",
             labels=True,
             encoding=options.encoding,

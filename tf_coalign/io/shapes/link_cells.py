@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from tf_coalign.io.columns.numbers import is_missing
 from tf_coalign.io.raw_table import series
 
-SAMPLE_CELLS = 100_000
+SAMPLE_CELLS = 50_000
 MOSTLY = 0.9
 MIN_RECURRING = 0.1
 NOWHERE = r"[^\s\S]"
@@ -35,7 +35,7 @@ class LinkCells:
 
     @classmethod
     def infer(cls, column: str, text: pd.Series) -> Self:
-        cells = pd.Series(text.iloc[:: len(text) // SAMPLE_CELLS + 1].unique()).str.strip()
+        cells = text.iloc[:: len(text) // SAMPLE_CELLS + 1].str.strip()
         cells = cells[~is_missing(cells)]
         if cells.str.fullmatch(r"(?s)\[.*\]|\{.*\}").mean() >= MOSTLY:
             if cells.str.fullmatch(r"""(?s).\s*(['"].*['"])?\s*.""").mean() >= MOSTLY:
@@ -69,5 +69,5 @@ def _separates(cells: pd.Series, mark: str) -> bool:
     marked = cells[cells.str.contains(mark, regex=False)]
     if len(marked) < 2 or mark != ",":
         return len(marked) >= 2
-    later = marked.str.split(re.compile(r"\s*,\s*")).str[1:].explode()
+    later = marked.drop_duplicates().str.split(re.compile(r"\s*,\s*")).str[1:].explode()
     return bool(later.isin(cells.str.replace(r"(?s)\s*,.*", "", regex=True)).mean() >= MIN_RECURRING)

@@ -14,10 +14,10 @@ from tf_coalign.io.edges.read import EdgesFromRows
 from tf_coalign.io.node_ids import RawNodes
 from tf_coalign.io.options import Key, Names, as_list, find_columns
 from tf_coalign.io.output import unescape
-from tf_coalign.io.raw_table import RawTable, listing, plain, series
+from tf_coalign.io.raw_table import RawTable, is_list, listing, plain, series
 from tf_coalign.io.shapes.groups import names_type, safe_names, stem
 from tf_coalign.io.shapes.implied_nodes import are_serial_numbers, distinct, usual_spelling
-from tf_coalign.io.shapes.link_cells import LinkCells
+from tf_coalign.io.shapes.link_cells import BAR, LinkCells
 from tf_coalign.io.tables import Kind
 
 MIN_KEY_MATCH = 0.9  # the share of a foreign key's values that are ids of its table
@@ -58,7 +58,7 @@ def open_links(
     tables: dict[Key, EdgesFromRows] = {}
     connected = {t for key in related for t in key[::2]} | {node_type for _, node_type in groups}
     for columns, node_type in groups:
-        cells = {(t, name): LinkCells.infer(name, link_text(sheets[t], name)) for t, name in columns}
+        cells = {(t, name): _link_cells(sheets[t], name) for t, name in columns}
         edges = {(t, name): link_edges(nodes[t], cells[t, name]) for t, name in columns}
         target = node_type or _table_of_ids(edges, nodes, connected)
         if target in nodes and not node_type:
@@ -101,6 +101,12 @@ def link_kinds(node_type: str, links: Mapping[Key, EdgesFromRows]) -> dict[str, 
         for key, edges in links.items()
         if key[0] == node_type
     }
+
+
+def _link_cells(sheet: RawTable, column: str) -> LinkCells:
+    if is_list(sheet.columns[column].type):
+        return LinkCells(column, separator=BAR)
+    return LinkCells.infer(column, link_text(sheet, column))
 
 
 def _named_table(columns: list[tuple[str, str]], nodes: Mapping[str, RawNodes]) -> str:

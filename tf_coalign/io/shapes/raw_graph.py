@@ -10,7 +10,7 @@ from tf_coalign.io.edges.read import EdgesFromRows
 from tf_coalign.io.formats.sources import holds_edges
 from tf_coalign.io.label_options import find_labels
 from tf_coalign.io.node_ids import RawNodes
-from tf_coalign.io.options import Edges, Key, Nodes, ReadOptions, require_columns
+from tf_coalign.io.options import Edges, Key, Nodes, ReadOptions, as_list, columns_meant, require_columns
 from tf_coalign.io.raw_table import RawTable
 from tf_coalign.io.shapes.edge_tables import open_relations
 from tf_coalign.io.shapes.implied_nodes import implied_nodes
@@ -44,6 +44,13 @@ def open_graph(nodes: Nodes | None, edges: Edges, options: ReadOptions, notes: l
     if not listed and not relations:
         raise InputError("There is nothing to read. Pass --nodes, --edges or both.")
     links = open_links(options.link, listed, relations, layout, notes)
+    for (t, _, _), table in links.items():
+        if table.target in columns_meant(
+            [*options.label_names, *as_list(options.split_column)], listed[t].sheet, t
+        ):
+            raise InputError(
+                f"--link {table.target} would give the answers away: it is the label or the split."
+            )
     implied = implied_nodes(relations | links, listed)
     if unlisted := [t for t in implied if any(t in key[::2] for key in relations)]:
         notes.append(f"Nodes without a table, taken from the edges' ends: {', '.join(unlisted)}.")

@@ -9,11 +9,12 @@ import tf_coalign
 
 ROOT = Path(tf_coalign.__file__).parent
 LEVELS = [
-    {"errors", "_keras2"},
+    {"errors", "_keras2", "resources"},
+    {"registry"},
     {"_startup"},
     {"files"},
     {"arrays"},
-    {"build_gensim", "resources"},
+    {"build_gensim"},
     {"tasks"},
     {"io"},
     {"datasets", "ops"},
@@ -60,7 +61,23 @@ def test_frameworks_stay_in_their_packages():
 def test_public_names():
     assert set(tf_coalign.__all__) == {
         *("read_graph", "read_tfrecords", "read_aminer", "load_dataset", "Graph", "GraphSpec"),
-        *("CoAlign", "CoGL", "HANE", "GCN", "ContentOnly", "Recipe", "layers", "EmbeddingProjector"),
+        *(
+            "CoAlign",
+            "CoGL",
+            "HANE",
+            "GCN",
+            "ContentOnly",
+            "Recipe",
+            "AggregateMLP",
+            "ResidualGNN",
+            "Ensemble",
+            "GraphModel",
+            "GraphView",
+            "Outputs",
+            "register_model",
+            "layers",
+            "EmbeddingProjector",
+        ),
         *("train", "compare", "load_run", "Run", "audit"),
         *("ColumnEncoder", "register_column_kind"),
         *("export", "Client"),

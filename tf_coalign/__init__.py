@@ -1,4 +1,4 @@
-"""Node classification for graphs with content and untrusted edges.
+"""Predicts classes and numbers on graphs with content and untrusted edges.
 
     import tf_coalign as coalign
 
@@ -10,11 +10,12 @@ Names load on first use, because TensorFlow takes seconds to import.
 """
 
 import importlib
+import pkgutil
 from typing import Any
 
-from tf_coalign import _startup
+from tf_coalign import _startup, registry
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "api": ["compare", "load_dataset", "load_run", "read_aminer", "read_graph", "read_tfrecords", "train"],
@@ -22,24 +23,28 @@ _HOMES = {
     "errors": ["CoalignError", "InputError", "ServingError", "TrainingError"],
     "graph.graph": ["Graph"],
     "graph.spec": ["GraphSpec"],
+    "graph.view": ["GraphView"],
     "io.columns.kinds": ["register_column_kind"],
-    "models": ["CoAlign", "CoGL", "ContentOnly", "GCN", "HANE", "Recipe"],
+    "models.base": ["GraphModel", "Outputs"],
+    "models.recipe": ["Recipe"],
+    "registry": ["register_model"],
     "serving.clients.client": ["Client"],
     "serving.export": ["export"],
     "training.board": ["EmbeddingProjector"],
     "training.run": ["Run"],
 }
-_HOME_OF = {name: module for module, names in _HOMES.items() for name in names}
+_PATHS = {name: f"tf_coalign.{module}:{name}" for module, names in _HOMES.items() for name in names}
+_PATHS |= registry.by_class_name(registry.BUILT_IN_MODELS)
 
-__all__ = sorted([*_HOME_OF, "audit", "layers"])
+__all__ = sorted([*_PATHS, "audit", "layers"])
 
 
 def __getattr__(name: str) -> Any:
     if name in ("audit", "layers"):
         return importlib.import_module(f"tf_coalign.{name}")
-    if name not in _HOME_OF:
+    if name not in _PATHS:
         raise AttributeError(f"module 'tf_coalign' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"tf_coalign.{_HOME_OF[name]}"), name)
+    return pkgutil.resolve_name(_PATHS[name])
 
 
 def __dir__() -> list[str]:

@@ -9,7 +9,7 @@ import pandas as pd
 from tf_coalign import datasets
 from tf_coalign.io.new_data.read import read_newer
 from tf_coalign.io.read import read_tables
-from tf_coalign.training.settings import MODEL_NAMES, REPEATS, Settings
+from tf_coalign.training.settings import COMPARED_MODELS, REPEATS, Settings
 
 if TYPE_CHECKING:
     from tf_coalign.graph.graph import Graph
@@ -71,23 +71,27 @@ def read_aminer(folder: str | Path, *, seed: int = 0, **options: Any) -> Graph:
 
 def train(
     graph: Graph,
-    model: str = Settings.model,
+    model: Any = Settings.model,
     *,
     out: str | Path | None = None,
     resume: bool = False,
     overwrite: bool = False,
     strategy: Any = None,
+    callbacks: Sequence[Any] | None = None,
     verbose: bool = True,
     **settings: Any,
 ) -> Run:
-    """What `tf-coalign train` does: chooses a recipe, fits, calibrates and scores.
+    """What `tf-coalign train` does: searches for a model, fits, calibrates and scores.
 
     Args:
+        model: A name, a subclass of `GraphModel`, or an instance, which trains as it was compiled.
         out: The run folder. Without one, nothing is written.
         resume, overwrite: Whether to continue, or to replace, a run that is in `out`.
         strategy: A `tf.distribute` strategy.
-        verbose: Whether to show a progress bar.
-        **settings: `seed`, `updates`, `learning_rate`, `batch_size`, `fanout` and `options`. See `Settings`.
+        callbacks: Keras callbacks. They join the `fit` of each candidate, and see its validation scores.
+        verbose: Whether to show progress.
+        **settings: `preset`, `metric`, `class_weight`, `seed`, `updates`, `learning_rate`, `batch_size`,
+            `fanout` and `options`. See `Settings`.
     """
     from tf_coalign.report import add_report
     from tf_coalign.training import training
@@ -99,6 +103,7 @@ def train(
         resume=resume,
         overwrite=overwrite,
         strategy=strategy,
+        callbacks=callbacks or (),
         verbose=verbose,
         extras=add_report,
     )
@@ -115,7 +120,7 @@ def load_run(folder: str | Path) -> Run:
 
 
 def compare(
-    graph: Graph, models: Sequence[str] = MODEL_NAMES, *, repeats: int = REPEATS, **settings: Any
+    graph: Graph, models: Sequence[Any] = COMPARED_MODELS, *, repeats: int = REPEATS, **settings: Any
 ) -> pd.DataFrame:
     """Scores and seconds of each model over the same splits, as means and standard deviations."""
     from tf_coalign.training import comparison

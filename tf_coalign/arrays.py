@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import psutil
 from numpy.typing import NDArray
 
 from tf_coalign.files import cache_folder
+from tf_coalign.resources import total_memory
 
-LARGE_BYTES = psutil.virtual_memory().total / 8  # a run holds a smaller matrix several times over
+LARGE_BYTES = total_memory() / 8  # a run holds a smaller matrix several times over
 BLOCK_VALUES = 2**22  # the most values that work in blocks holds at once, besides its input and output
 
 

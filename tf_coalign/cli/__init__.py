@@ -4,11 +4,11 @@ import sys
 
 import typer
 
-from tf_coalign.cli import audit, compare, export, inspect, predict, train
+from tf_coalign.cli import audit, compare, export, inspect, predict, process, train
 from tf_coalign.errors import CoalignError
 
 app = typer.Typer(
-    help="Classify the nodes of a graph, from tables to a served model.",
+    help="Predict classes and numbers for the nodes of a graph, from tables to a served model.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -23,6 +23,7 @@ app.command()(compare.compare)
 
 
 def main() -> None:
+    process.configure()
     try:
         app(prog_name="tf-coalign")
     except CoalignError as error:

@@ -7,15 +7,18 @@ import typer
 from typer import Option
 
 from tf_coalign.cli.inputs import Many, reads_a_graph
+from tf_coalign.cli.process import pool_buffers
 from tf_coalign.cli.train import Updates
-from tf_coalign.training.settings import MODEL_NAMES, REPEATS, Settings
+from tf_coalign.training.settings import COMPARED_MODELS, REPEATS, Settings
 
 
 @reads_a_graph
 def compare(
     read: Callable[[], Any],
     seed: int,
-    model: Annotated[Many, Option(metavar="NAME", help="A model to include. By default all five.")] = None,
+    model: Annotated[
+        Many, Option(metavar="NAME", help="A model to include. By default the five above.")
+    ] = None,
     repeats: Annotated[
         int, Option(min=1, help="How many seeds, and splits unless yours is given.")
     ] = REPEATS,
@@ -26,12 +29,16 @@ def compare(
 
     from tf_coalign.io.summary import describe
 
-    settings, tables = [Settings(name, seed, updates) for name in dict.fromkeys(model or MODEL_NAMES)], read()
+    settings, tables = (
+        [Settings(name, seed, updates) for name in dict.fromkeys(model or COMPARED_MODELS)],
+        read(),
+    )
     typer.echo(describe(tables))
 
     from tf_coalign.graph.graph import Graph
     from tf_coalign.training import comparison
 
+    pool_buffers(tables)
     graph = Graph(tables, seed=seed)
     table = comparison.compare(graph, settings, repeats, announce=lambda text: typer.echo(text, err=True))
     split = "test" if len(graph.nodes("test")) else "validation"

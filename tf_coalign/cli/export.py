@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from tf_coalign.graph.graph import Graph
     from tf_coalign.io.schema import Schema
     from tf_coalign.io.tables import Tables
-    from tf_coalign.models import GraphModel
+    from tf_coalign.models.base import GraphModel
 
 LONGEST_EXAMPLE = 1000  # characters; a request that spells out a wide vector helps nobody
 

@@ -44,7 +44,7 @@ def predict(
     table = client.lookup(ids, node_type) if ids else client.predict(*tables, encoding=encoding)
     for note in table.attrs["notes"]:
         typer.echo(note, err=True)
-    table = table.filter(["id", "label", "probability", "type"])
+    table = table.drop(columns=["known", "unknown_neighbours"], errors="ignore")
     if out is None:
         typer.echo(csv_text(table), nl=False)
     else:

@@ -10,9 +10,11 @@ import typer
 from typer import Option
 
 from tf_coalign.cli.inputs import Many, numbers, pairs, reads_a_graph
+from tf_coalign.cli.process import pool_buffers
+from tf_coalign.registry import MODELS
 from tf_coalign.training.settings import Settings
 
-Updates = Annotated[int | None, Option(help="The most updates for a model or recipe.")]
+Updates = Annotated[int | None, Option(help="The most updates for each candidate.")]
 
 
 def _literal(text: str) -> Any:
@@ -21,12 +23,22 @@ def _literal(text: str) -> Any:
     return text
 
 
+def _listed(scores: dict[str, float]) -> str:
+    return ", ".join(f"{name} {value:,.{3 if abs(value) < 100 else 0}f}" for name, value in scores.items())
+
+
 @reads_a_graph
 def train(
     read: Callable[[], Any],
     seed: int,
     out: Annotated[Path, Option(help="The run folder to make.")],
-    model: Annotated[str, Option(help="coalign, cogl, hane, gcn, or content (no edges).")] = Settings.model,
+    model: Annotated[
+        str, Option(help=f"One of {', '.join(MODELS)}. The default searches for the best.")
+    ] = Settings.model,
+    preset: Annotated[
+        str, Option(help="How hard the default searches: fast, standard or best.")
+    ] = Settings.preset,
+    metric: Annotated[str | None, Option(help="The score that chooses the model and the threshold.")] = None,
     export: Annotated[
         Path | None, Option(help="Also export the next SavedModel version into this folder.")
     ] = None,
@@ -47,11 +59,19 @@ def train(
 
     if export:
         check_base(export)
+    given = getattr(read, "keywords", {})
+    files = [*(given.get("nodes") or ()), *(given.get("edges") or ())]
+    paths = [text if Path(text).exists() else text.partition("=")[2] or text for text in files]
+    RunFolder(out).require_outside([*paths, *([export] if export else [])])
     options = {name: _literal(value) for name, value in pairs(option, "--option").items()}
     hops = numbers(fanout, int, "--fanout") if fanout else None
-    settings, tables = Settings(model, seed, updates, learning_rate, batch_size, hops, options), read()
+    settings, tables = (
+        Settings(model, seed, updates, learning_rate, batch_size, hops, options, preset, metric),
+        read(),
+    )
     RunFolder(out).check(settings.inputs(tables), resume=resume, overwrite=overwrite)
     typer.echo(describe(tables))
+    pool_buffers(tables)
 
     from tf_coalign import api
     from tf_coalign.graph.graph import Graph
@@ -70,10 +90,12 @@ def train(
     if run.folder is None:  # a worker that is not the chief
         return
     typer.echo(f"\n{run.metrics['verdict']}")
-    for split in ("val", "test"):
-        if split in run.metrics:
-            scores = ", ".join(f"{name} {value:.3f}" for name, value in run.headline(split).items())
-            typer.echo(f"{split:<9}{scores}")
+    rows = {split: run.headline(split) for split in ("val", "test") if split in run.metrics}
+    for split, scores in rows.items():
+        typer.echo(f"{split:<9}{_listed(scores)}")
+    for name, scores in run.metrics.get("baselines", {}).items():
+        if shown := {key: scores[key] for key in rows["val"] if key in scores}:
+            typer.echo(f"{'baseline':<9}{_listed(shown)} ({name.replace('_', ' ')})")
     typer.echo(f"Wrote {out}, after {run.metrics['seconds']['fit']:.0f} s of training.")
     typer.echo(f"For the curves and embeddings: tensorboard --logdir {out / 'logs'}")
     if export:

@@ -11,8 +11,9 @@ import scipy.sparse as sp
 
 from tf_coalign.arrays import row_blocks
 from tf_coalign.encoders import NodeEncoder
-from tf_coalign.graph.batches.subgraph import Edges, Matrix
+from tf_coalign.graph.batches.subgraph import EdgeMatrix, Matrix
 from tf_coalign.graph.neighbours.cosine import similarity_knots
+from tf_coalign.graph.quantile_bins import quantile_bins
 from tf_coalign.graph.spec import EdgeSetSpec, GraphSpec
 from tf_coalign.io.tables import Labels, Relation, Tables
 
@@ -36,24 +37,20 @@ def _directions(relation: Relation) -> list[EdgeSetSpec]:
     return [forward, back]
 
 
-def build_edges(tables: Tables, edge_set: EdgeSetSpec) -> Edges:
+def build_edges(tables: Tables, edge_set: EdgeSetSpec) -> EdgeMatrix:
     relation = next(relation for relation in tables.relations if relation.key == edge_set.relation)
     source, target = edge_set.ends(relation)
     shape = len(tables.nodes[edge_set.target_type]), len(tables.nodes[edge_set.source_type])
     matrix = sp.csr_array((relation.weight / np.float32(edge_set.unit), (target, source)), shape=shape)
-    return Edges(
+    return EdgeMatrix(
         edge_set.source_type, edge_set.target_type, matrix + matrix.T if edge_set.symmetric else matrix
     )
 
 
 def label_fields(labels: Labels) -> dict[str, Any]:
-    """The fields of a spec that depend on the split. Each class gains one label, so no share is zero."""
-    counts = labels.matrix[labels.nodes("val")].sum(axis=0)[: len(labels.classes)] + 1
-    return {
-        "classes": labels.classes,
-        "train_count": len(labels.nodes("train")),
-        "class_shares": (counts / counts.sum()).tolist(),
-    }
+    """The fields of a spec that depend on the split."""
+    train = labels.targets("train")
+    return {"task": labels.task.fitted(train, labels.targets("val")), "train_count": train.shape[0]}
 
 
 def _log_length(rows: Matrix) -> float:
@@ -61,14 +58,21 @@ def _log_length(rows: Matrix) -> float:
     return float(np.log1p(np.concatenate([(block != 0).sum(axis=1) for block in blocks])).mean())
 
 
-def build_spec(tables: Tables, encoders: Mapping[str, NodeEncoder], unit: Mapping[str, Matrix]) -> GraphSpec:
+def build_spec(
+    tables: Tables,
+    encoders: Mapping[str, NodeEncoder],
+    features: Mapping[str, Matrix],
+    unit: Mapping[str, Matrix],
+) -> GraphSpec:
     """Takes the spec from a graph. `unit` holds the unit-length rows of every type with features."""
 
     def with_degree(edge_set: EdgeSetSpec, relation: Relation) -> EdgeSetSpec:
         ends = edge_set.ends(relation)
         targets = np.concatenate(ends) if edge_set.symmetric else ends[1]
         return replace(
-            edge_set, degree=max(1.0, len(targets) / max(1, int(np.count_nonzero(np.bincount(targets)))))
+            edge_set,
+            count=len(targets),
+            degree=max(1.0, len(targets) / max(1, int(np.count_nonzero(np.bincount(targets))))),
         )
 
     labels = tables.labels
@@ -77,10 +81,13 @@ def build_spec(tables: Tables, encoders: Mapping[str, NodeEncoder], unit: Mappin
         edge_sets=tuple(
             with_degree(way, relation) for relation in tables.relations for way in _directions(relation)
         ),
-        multi_label=labels.multi_label,
         labelled=labels.types,
         similarity_knots={name: similarity_knots(rows) for name, rows in unit.items()},
         log_lengths={name: _log_length(rows) for name, rows in unit.items()},
+        bins={
+            name: quantile_bins(features[name], encoders[name].columns, encoders[name].numeric)
+            for name in unit
+        },
         vocabulary=zlib.crc32(json.dumps([encoders[name].names for name in tables.nodes]).encode()),
         node_count=tables.node_count,
         **label_fields(labels),

@@ -15,24 +15,22 @@ from tf_coalign.arrays import is_large
 from tf_coalign.encoders import NodeEncoder, fit_encoders
 from tf_coalign.errors import InputError
 from tf_coalign.graph._tfgnn import tfgnn
-from tf_coalign.graph.allocators import pool_buffers, release_memory
-from tf_coalign.graph.batches.loader import FANOUT, Batches, as_written
+from tf_coalign.graph.batches.loader import FANOUT, NeighbourLoader, as_written
 from tf_coalign.graph.batches.packing import assemble, needed_lengths, pack, pack_readout
-from tf_coalign.graph.batches.subgraph import Edges, Matrix, Readout, Subgraph, class_numbers, entry_rows
+from tf_coalign.graph.batches.subgraph import EdgeMatrix, Matrix, Readout, Subgraph, entry_rows
 from tf_coalign.graph.building import build_edges, build_spec, fastest_form, label_fields
+from tf_coalign.graph.memory import release_memory
 from tf_coalign.graph.neighbours.cosine import pair_cosines, similarity_rank, unit_rows
 from tf_coalign.graph.neighbours.knn import nearest_neighbours
 from tf_coalign.graph.spec import GraphSpec
-from tf_coalign.graph.view import GraphView
+from tf_coalign.graph.view import view_of
 from tf_coalign.io.splits import flat_ids
 from tf_coalign.io.tables import SPLITS, Labels, Tables
 from tf_coalign.ops.feature_matrix import MappedFeatures
 
-MOST_CLASS_WEIGHT = 10.0
 
-
-def _tensors(piece: Subgraph, *, transposed: bool = True) -> Any:
-    return tf.nest.map_structure(tf.constant, pack(piece, needed_lengths(piece), transposed=transposed))
+def _tensors(subgraph: Subgraph, *, transposed: bool = True) -> Any:
+    return tf.nest.map_structure(tf.constant, pack(subgraph, needed_lengths(subgraph), transposed=transposed))
 
 
 class Graph:
@@ -58,7 +56,6 @@ class Graph:
         features: dict[str, Matrix] | None = None,
         seed: int = 0,
     ) -> None:
-        pool_buffers(tables)
         self.tables = tables
         self.encoders = encoders or fit_encoders(tables.nodes, seed=seed)
         self.features: dict[str, Matrix] = features or {
@@ -69,7 +66,7 @@ class Graph:
             for name, features in self.features.items()
             if features.shape[1]
         }
-        self.spec = spec or build_spec(tables, self.encoders, self.unit_rows)
+        self.spec = spec or build_spec(tables, self.encoders, self.features, self.unit_rows)
         self._packed: dict[bool, Any] = {}
 
     def with_tables(self, tables: Tables) -> Self:
@@ -99,20 +96,20 @@ class Graph:
     def tensor(self, split: str = "all", *, content: bool = True) -> tfgnn.GraphTensor:
         """The whole graph, reading out the nodes of one split. See `dataset` for `content`."""
         if content not in self._packed:
-            self._packed[content] = _tensors(self.piece(content=content))
+            self._packed[content] = _tensors(self.subgraph(content=content))
         return self._assemble(self._packed[content], split)
 
     def whole(self, *, content: bool) -> Any:
         """What `model.infer` reads: `tensor` without what only gradients need, and large features on disk."""
         mapped: dict[str, Any] = {name: MappedFeatures(x) for name, x in self.features.items() if is_large(x)}
         features = {name: x[:, :0] if name in mapped else x for name, x in self.features.items()}
-        piece = replace(self.piece(content=content), features=features)
+        subgraph = replace(self.subgraph(content=content), features=features)
         release_memory(self.tables)
-        tensor = self._assemble(_tensors(piece, transposed=False), "all")
+        tensor = self._assemble(_tensors(subgraph, transposed=False), "all")
         release_memory(self.tables)
         if not mapped:
             return tensor
-        view = GraphView.of(tensor, self.spec)
+        view = view_of(tensor, self.spec)
         return replace(view, features=view.features | mapped)
 
     def dataset(
@@ -130,7 +127,7 @@ class Graph:
         Args:
             batch_size: Seeds per sampled batch. Only "train" can be sampled; scores are always exact.
             fanout: How many neighbours to sample in each edge set, hop by hop.
-            unlabelled: Further random seeds in each batch, for CoAlign's agreement loss.
+            unlabelled: Further random seeds in each batch, for CoAlign's consistency loss.
             content: Whether to add content neighbours and similarities. CoGL and CoAlign read them;
                 the other models train faster without.
         """
@@ -141,38 +138,40 @@ class Graph:
                 batch_size, fanout=fanout, unlabelled=unlabelled, content=content, seed=seed
             )
             return batches.dataset()
-        return as_written(tf.data.Dataset.from_tensors(self.tensor(split, content=content)))
+        tensor = self.tensor(split, content=content)
+        dataset = as_written(tf.data.Dataset.from_tensors(tensor))
+        dataset.whole_graph = tensor  # which `fit` places on the device once
+        return dataset
 
-    def batches(self, batch_size: int, *, content: bool = True, **options: Any) -> Batches:
+    def batches(self, batch_size: int, *, content: bool = True, **options: Any) -> NeighbourLoader:
         """Sampled training batches, which can be drawn from any step onward."""
-        piece = self.piece(content=content)
-        return Batches(
-            self.spec, piece, self.readout("train"), self.nodes(), batch_size=batch_size, **options
+        subgraph = self.subgraph(content=content)
+        return NeighbourLoader(
+            self.spec, subgraph, self.readout("train"), self.nodes(), batch_size=batch_size, **options
         )
 
-    def piece(self, *, content: bool) -> Subgraph:
-        labels = self.tables.labels
-        known = class_numbers(
-            self._labels(np.arange(self.tables.node_count), labels.split == SPLITS["train"])
-        )
-        by_type = {name: known[self.tables.span(name)] for name in self.features}
+    def subgraph(self, *, content: bool) -> Subgraph:
+        """The whole graph as arrays."""
+        train = self.readout("train")
+        labels = np.full((self.tables.node_count, train.target.shape[1]), np.nan, np.float32)
+        labels[train.node] = train.target
+        by_type = {name: labels[self.tables.span(name)] for name in self.features}
         if not content:
             return Subgraph(self.features, by_type, self.edges)
-        links = {name: Edges(name, name, near.sign()) for name, near in self.content_neighbours.items()}
-        return Subgraph(self.features, by_type, self._ranked_edges, links)
+        knn = {name: EdgeMatrix(name, name, near.sign()) for name, near in self.content_neighbours.items()}
+        return Subgraph(self.features, by_type, self._ranked_edges, knn)
 
     def readout(self, split: str) -> Readout:
-        """A split's nodes and labels. In training, a class under half the mean size counts for more."""
-        nodes = self.nodes(split)
-        labels = self._labels(nodes, np.full(len(nodes), split != "all"))
-        weight = np.full(len(nodes), float(split != "all"))
-        if split == "train" and not self.spec.multi_label:
-            counts = np.bincount(labels.indices, minlength=1)
-            weight = np.clip(counts.mean() / (2 * counts[labels.indices]), 1, MOST_CLASS_WEIGHT)
-        return Readout(nodes, class_numbers(labels), weight)
+        """A split's nodes, with their targets and their weights in the loss. "all" has no targets."""
+        nodes, task = self.nodes(split), self.spec.task
+        if split == "all":
+            return Readout(nodes, np.full((len(nodes), 1), np.nan, np.float32), np.zeros(len(nodes)))
+        targets = self.tables.labels.matrix[nodes]
+        weights = task.training_weights(targets) if split == "train" else np.ones(len(nodes))
+        return Readout(nodes, task.pack(targets), weights)
 
     @cached_property
-    def edges(self) -> dict[str, Edges]:
+    def edges(self) -> dict[str, EdgeMatrix]:
         return {edge_set.name: build_edges(self.tables, edge_set) for edge_set in self.spec.edge_sets}
 
     @cached_property
@@ -181,8 +180,8 @@ class Graph:
         return {name: nearest_neighbours(self.unit_rows[name]) for name in self.spec.content_types}
 
     @cached_property
-    def _ranked_edges(self) -> dict[str, Edges]:
-        def rank(edges: Edges) -> NDArray[np.float32]:
+    def _ranked_edges(self) -> dict[str, EdgeMatrix]:
+        def rank(edges: EdgeMatrix) -> NDArray[np.float32]:
             name = edges.target_type
             if edges.source_type != name or name not in self.unit_rows:
                 return np.ones(edges.matrix.nnz, np.float32)  # content says nothing against these
@@ -192,10 +191,5 @@ class Graph:
         return {name: replace(edges, rank=rank(edges)) for name, edges in self.edges.items()}
 
     def _assemble(self, packed: Any, split: str) -> tfgnn.GraphTensor:
-        readout = self.readout(split)
-        return assemble(self.spec, packed, pack_readout(readout, len(readout.node)))
-
-    def _labels(self, nodes: NDArray[Any], shown: NDArray[Any]) -> sp.csr_array:
-        matrix = sp.csr_array(self.tables.labels.matrix[nodes].multiply(shown[:, None]))
-        matrix.eliminate_zeros()
-        return matrix
+        sizes = {name: len(table) for name, table in self.tables.nodes.items()}
+        return assemble(self.spec, packed, pack_readout(self.spec, self.readout(split), sizes))

@@ -1,26 +1,20 @@
-"""Keras layers over GraphTensors, one equation each."""
+"""Keras 3 layers over GraphTensors, one equation each. `GraphLayer` is the base for one of your own."""
 
-from tf_coalign.layers.attention import NeighbourAttention
-from tf_coalign.layers.calibration import Calibration
-from tf_coalign.layers.content_graph import ContentAffinity, ContentGraph
-from tf_coalign.layers.convolution import GraphConvolution
-from tf_coalign.layers.discriminator import Discriminator
-from tf_coalign.layers.length import ContentLength
-from tf_coalign.layers.mixer import RelationMixer
-from tf_coalign.layers.projection import TypeProjection
-from tf_coalign.layers.trust import EdgeTrust
-from tf_coalign.layers.weighting import TermWeighting
+import pkgutil
+from typing import Any
 
-__all__ = [
-    "Calibration",
-    "ContentAffinity",
-    "ContentGraph",
-    "ContentLength",
-    "Discriminator",
-    "EdgeTrust",
-    "GraphConvolution",
-    "NeighbourAttention",
-    "RelationMixer",
-    "TermWeighting",
-    "TypeProjection",
-]
+from tf_coalign.registry import LAYERS, by_class_name
+
+_PATHS = by_class_name([*LAYERS, "tf_coalign.layers.base:GraphLayer"])
+
+__all__ = sorted(_PATHS)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PATHS:
+        raise AttributeError(f"module 'tf_coalign.layers' has no attribute {name!r}")
+    return pkgutil.resolve_name(_PATHS[name])
+
+
+def __dir__() -> list[str]:
+    return __all__

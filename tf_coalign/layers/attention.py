@@ -4,12 +4,10 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_coalign.graph.spec import GraphSpec
 from tf_coalign.graph.view import GraphView
-from tf_coalign.layers.base import GraphLayer, serializable
+from tf_coalign.layers.base import GraphLayer
 
 
-@serializable
 class NeighbourAttention(GraphLayer):
     """Joins each node's projected state `g` to an attended mean of its neighbours': `[nodes, 2 * width]`.
 
@@ -21,13 +19,20 @@ class NeighbourAttention(GraphLayer):
 
     Args:
         attend: False sets every score to zero, which is the paper's HANE-att.
+
+    Call arguments:
+        states: `g`, `[nodes, width]`.
+
+    Example:
+        >>> coalign.layers.NeighbourAttention(graph_tensor)(graph_tensor, tf.ones([4, 3])).shape
+        TensorShape([4, 6])
     """
 
-    def __init__(self, spec: GraphSpec, *, attend: bool = True, **kwargs: Any) -> None:
+    def __init__(self, spec: Any, *, attend: bool = True, **kwargs: Any) -> None:
         super().__init__(spec, **kwargs)
         self.attend = attend
 
     def call(self, graph: GraphView, states: tf.Tensor) -> tf.Tensor:
-        links, own, neighbours = graph.topology, graph.own(states), graph.share(self.name, states)
-        scores = links.dot(own, neighbours) if self.attend else tf.zeros_like(links.weight)
-        return tf.concat([own, links.softmax(scores).pool(neighbours)], axis=1)
+        edges, own, neighbours = graph.adjacency, graph.target_states(states), graph.source_states(states)
+        scores = edges.sddmm(own, neighbours) if self.attend else tf.zeros_like(edges.weight)
+        return tf.concat([own, edges.softmax(scores).pool(neighbours)], axis=1)

@@ -6,14 +6,13 @@ from typing import Any, Literal
 import tensorflow as tf
 
 from tf_coalign.errors import InputError
-from tf_coalign.graph.adjacency import Adjacency, Propagation
-from tf_coalign.graph.spec import GraphSpec
 from tf_coalign.graph.view import GraphView
-from tf_coalign.layers.base import GraphLayer, serializable
+from tf_coalign.graph.view.normalised import NormalisedAdjacency, Propagation
+from tf_coalign.layers.base import GraphLayer
 from tf_coalign.layers.projection import TypeProjection
 from tf_coalign.ops.all_pairs import AllPairs
 
-Pairs = Literal["auto", "all", "nearest"]
+type Pairs = Literal["auto", "all", "nearest"]
 CONTENT_UNITS = 70  # the paper's `d`
 ALL_PAIRS_UP_TO = 2000  # nodes; the cost of a step grows with their square
 
@@ -21,14 +20,13 @@ ALL_PAIRS_UP_TO = 2000  # nodes; the cost of a step grows with their square
 class _LearnedDistance(GraphLayer):
     """Holds `W_p`, a projection to `units` dimensions, and `W_c`, a weight for each of them."""
 
-    def __init__(self, spec: GraphSpec, *, units: int, **kwargs: Any) -> None:
+    def __init__(self, spec: Any, *, units: int, **kwargs: Any) -> None:
         super().__init__(spec, **kwargs)
         self.units = units
         self.projection = TypeProjection(self.spec, units=units, seed=self.next_seed(), name="projection")
         self.scale = self.add_kernel("scale", units, 1)
 
 
-@serializable
 class ContentGraph(_LearnedDistance):
     """CoGL's Eq. 3. Returns the matrix as a function that multiplies states by it.
 
@@ -37,10 +35,21 @@ class ContentGraph(_LearnedDistance):
     Args:
         pairs: Whether `j` runs over "all" nodes, as in the paper, or over node `i` and its "nearest"
             neighbours by content. "auto" chooses by the size of the graph.
+
+    Call arguments:
+        widths: A name for each product that will follow, with the width of its states.
+
+    Returns:
+        A function of states `[nodes, width]` and their name, which gives `A @ states`.
+
+    Example:
+        >>> multiply = coalign.layers.ContentGraph(graph_tensor)(graph_tensor, {"hidden": 2})
+        >>> multiply(tf.ones([4, 2]), "hidden").shape
+        TensorShape([4, 2])
     """
 
     def __init__(
-        self, spec: GraphSpec, *, units: int = CONTENT_UNITS, pairs: Pairs = "auto", **kwargs: Any
+        self, spec: Any, *, units: int = CONTENT_UNITS, pairs: Pairs = "auto", **kwargs: Any
     ) -> None:
         super().__init__(spec, units=units, **kwargs)
         if pairs not in ("auto", "all", "nearest"):
@@ -49,32 +58,40 @@ class ContentGraph(_LearnedDistance):
         self.pairs = by_size if pairs == "auto" else pairs
 
     def call(self, graph: GraphView, widths: Mapping[str, int]) -> Propagation:
-        """`widths` names each product that will follow, with the width of its states."""
         points, scale = self.projection(graph), self.scale[:, 0]
         if self.pairs == "all":
             return AllPairs(points, scale, graph.present, widths)
-        links = graph.content_links()
-        return Adjacency.stochastic(
-            graph, links.softmax(tf.nn.relu(links.distance(points, points, scale)), loop=True)
+        edges = graph.knn_graph()
+        return NormalisedAdjacency.stochastic(
+            graph, edges.softmax(tf.nn.relu(edges.l1_distance(points, points, scale)), loop=True)
         )
 
 
-@serializable
 class ContentAffinity(_LearnedDistance):
     """CoAlign's content graph, over each node's nearest neighbours by content and without self-loops.
 
         A_ij = softmax_j(-softplus(W_c) . |X_i W_p - X_j W_p|)
 
     Eq. 3 gives identical nodes the lowest score that there is. This gives them the highest.
+
+    Call arguments:
+        strength: Multiplies the scores.
+
+    Returns:
+        A function of states `[nodes, width]` and a name for them, which gives `A @ states`.
+
+    Example:
+        >>> multiply = coalign.layers.ContentAffinity(graph_tensor)(graph_tensor)
+        >>> multiply(tf.ones([4, 2]), "hidden").shape
+        TensorShape([4, 2])
     """
 
-    def __init__(self, spec: GraphSpec, *, units: int = 16, **kwargs: Any) -> None:
+    def __init__(self, spec: Any, *, units: int = 16, **kwargs: Any) -> None:
         super().__init__(spec, units=units, **kwargs)
 
-    def call(self, graph: GraphView, strength: Any = 1.0) -> Adjacency:
-        """`strength` multiplies the scores."""
-        links, points = graph.content_links(), self.projection(graph)
-        distances = links.distance(
-            points, graph.share(self.name, points), strength * tf.nn.softplus(self.scale[:, 0])
+    def call(self, graph: GraphView, strength: Any = 1.0) -> NormalisedAdjacency:
+        edges, points = graph.knn_graph(), self.projection(graph)
+        distances = edges.l1_distance(
+            points, graph.source_states(points, "affinity"), strength * tf.nn.softplus(self.scale[:, 0])
         )
-        return Adjacency.stochastic(graph, links.softmax(-distances))
+        return NormalisedAdjacency.stochastic(graph, edges.softmax(-distances))

@@ -4,30 +4,39 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_coalign.graph.adjacency import Adjacency, Propagation
-from tf_coalign.graph.spec import GraphSpec
+from tf_coalign.errors import check_positive
 from tf_coalign.graph.view import GraphView
-from tf_coalign.layers.base import GraphLayer, check_positive, serializable
+from tf_coalign.graph.view.inductive import gcn_adjacency
+from tf_coalign.graph.view.normalised import Propagation
+from tf_coalign.layers.base import GraphLayer
 from tf_coalign.layers.projection import TypeProjection
 
 
-@serializable
 class GraphConvolution(GraphLayer):
-    """`A (H W) + b`: `[nodes, input_width]` to `[nodes, units]`.
+    """The graph convolution of Kipf and Welling (2017).
 
-    The adjacency `A` is an argument of the call, so two graphs can share `W`. It defaults to the given edges,
-    normalised as in Eq. 6. `project` and `aggregate` are the two halves, for branches that share `H W`.
+        out = A (H W) + b,    by default with A = D^-1/2 (I + edges) D^-1/2
+
+    `project` and `aggregate` are its two halves, for branches that share `H W`.
 
     Args:
         input_width: The width of `H`. By default `H` is the graph's features, with a `W` for each node type.
 
+    Call arguments:
+        states: `H`, `[nodes, input_width]`, if `input_width` was given.
+        adjacency: Another `A`, such as a `ContentGraph` gives, so that two graphs can share `W`.
+
+    Returns:
+        `[nodes, units]`.
+
     Example:
-        >>> hidden = tf.nn.relu(GraphConvolution(graph.spec, units=16, name="first")(graph.tensor()))
+        >>> coalign.layers.GraphConvolution(graph_tensor, units=16)(graph_tensor).shape
+        TensorShape([4, 16])
     """
 
     def __init__(
         self,
-        spec: GraphSpec,
+        spec: Any,
         *,
         units: int,
         input_width: int | None = None,
@@ -47,7 +56,7 @@ class GraphConvolution(GraphLayer):
     def call(
         self, graph: GraphView, states: tf.Tensor | None = None, adjacency: Propagation | None = None
     ) -> tf.Tensor:
-        adjacency = adjacency or Adjacency.symmetric(graph)
+        adjacency = adjacency or gcn_adjacency(graph)
         if self.pooled_width == self.units:
             return self.aggregate(self.project(graph, states), adjacency)
         return self._biased(self.project(graph, adjacency(states, self.name)))

@@ -5,14 +5,20 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tf_coalign.layers.base import check_positive, serializable
+from tf_coalign.errors import check_positive
 
 
-@serializable
+@keras.saving.register_keras_serializable(package="tf_coalign")
 class Discriminator(keras.layers.Layer):
     """The logit of `D(x)`, that `x` came from the content graph: `[samples, input_width]` to `[samples]`.
 
-    The paper does not give its shape. It is one hidden layer with ReLU.
+        logit = ReLU(x W1 + b1) w2 + b2
+
+    The paper does not give its shape.
+
+    Example:
+        >>> coalign.layers.Discriminator(input_width=3)(tf.ones([5, 3])).shape
+        TensorShape([5])
     """
 
     def __init__(self, *, input_width: int, units: int = 100, seed: int = 0, **kwargs: Any) -> None:

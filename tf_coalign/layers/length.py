@@ -4,23 +4,26 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_coalign.graph.spec import GraphSpec
+from tf_coalign.errors import check_positive
 from tf_coalign.graph.view import GraphView
-from tf_coalign.layers.base import GraphLayer, check_positive, serializable
+from tf_coalign.layers.base import GraphLayer
 
 FURTHEST = 2.0  # so that an empty or an endless text does not drown all else
 
 
-@serializable
 class ContentLength(GraphLayer):
     """Projects each node's number `n` of non-zero features, such as its different words: `[nodes, units]`.
 
         out = clip(log(1 + n) - mean) w_t
 
     The mean is over the nodes of its type `t`, in the graph that the spec was taken from.
+
+    Example:
+        >>> coalign.layers.ContentLength(graph_tensor, units=8)(graph_tensor).shape
+        TensorShape([4, 8])
     """
 
-    def __init__(self, spec: GraphSpec, *, units: int, **kwargs: Any) -> None:
+    def __init__(self, spec: Any, *, units: int, **kwargs: Any) -> None:
         super().__init__(spec, **kwargs)
         check_positive(units=units)
         self.units = units

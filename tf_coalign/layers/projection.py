@@ -4,12 +4,11 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_coalign.graph.spec import GraphSpec
+from tf_coalign.errors import check_positive
 from tf_coalign.graph.view import GraphView
-from tf_coalign.layers.base import GraphLayer, check_positive, serializable
+from tf_coalign.layers.base import GraphLayer
 
 
-@serializable
 class TypeProjection(GraphLayer):
     """`g(f_i) = f_i W_t`, where `t` is the type of node `i`. Gives `[nodes, units]`.
 
@@ -17,9 +16,16 @@ class TypeProjection(GraphLayer):
 
     Args:
         input_width: The width of the states that will be passed. By default it takes the features.
+
+    Call arguments:
+        states: `[nodes, input_width]`, if `input_width` was given.
+
+    Example:
+        >>> coalign.layers.TypeProjection(graph_tensor, units=8)(graph_tensor).shape
+        TensorShape([4, 8])
     """
 
-    def __init__(self, spec: GraphSpec, *, units: int, input_width: int | None = None, **kwargs: Any) -> None:
+    def __init__(self, spec: Any, *, units: int, input_width: int | None = None, **kwargs: Any) -> None:
         super().__init__(spec, **kwargs)
         check_positive(units=units)
         self.units, self.input_width = units, input_width

@@ -6,21 +6,29 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tf_coalign.graph.spec import GraphSpec
 from tf_coalign.graph.view import GraphView
-from tf_coalign.layers.base import GraphLayer, serializable
+from tf_coalign.layers.base import GraphLayer
 from tf_coalign.ops.feature_matrix import row_lengths
 
 
-@serializable
 class TermWeighting(GraphLayer):
     """Rescales word features, from plain counts (`idf=0`) to TF-IDF (`idf=1`).
 
-    Returns the rescaled graph, and `[nodes, 1]` factors that would give each row its former length. These are
-    cheaper to apply after a projection.
+        x'_w = x_w * ((1 - idf) * to_counts_w + idf * to_tfidf_w),    gain = |x| / |x'|
+
+    The two factors are `spec.weightings`, or one.
+
+    Returns:
+        The graph with `x'` for features, which other layers take, and `gain`, `[nodes, 1]`. That restores a
+        row's length, and is cheaper to apply after a projection.
+
+    Example:
+        >>> weighted, gain = coalign.layers.TermWeighting(graph_tensor)(graph_tensor, 0.5)
+        >>> gain.shape
+        TensorShape([4, 1])
     """
 
-    def __init__(self, spec: GraphSpec, **kwargs: Any) -> None:
+    def __init__(self, spec: Any, **kwargs: Any) -> None:
         super().__init__(spec, **kwargs)
         self.factors = [
             self.add_weight(

@@ -5,9 +5,8 @@ from typing import Any, ClassVar
 import keras
 import tensorflow as tf
 
-from tf_coalign.graph.spec import GraphSpec
+from tf_coalign.errors import check_positive
 from tf_coalign.graph.view import GraphView
-from tf_coalign.layers.base import check_positive
 from tf_coalign.layers.discriminator import Discriminator
 from tf_coalign.models.base import GraphModel, Outputs, Terms
 from tf_coalign.models.losses import discriminator_loss, generator_loss, weighted_mean
@@ -17,7 +16,7 @@ from tf_coalign.ops.random_masks import RandomMasks
 class AdversarialModel(GraphModel):
     """A model whose topology branch is the generator, and whose content branch gives the real samples.
 
-    The discriminator sees class probabilities, and has an optimizer of its own.
+    The discriminator sees predicted probabilities, and has an optimizer of its own.
 
     Args:
         samples: The paper's `n`, the nodes drawn from each branch for an update.
@@ -25,15 +24,19 @@ class AdversarialModel(GraphModel):
     """
 
     reads_content = True
-    loss_names: ClassVar[tuple[str, ...]] = ("classification", "content", "generator", "discriminator")
+    loss_names: ClassVar[tuple[str, ...]] = ("content", "generator", "discriminator")
 
-    def __init__(self, spec: GraphSpec, *, samples: int = 800, alternations: int = 1, **kwargs: Any) -> None:
+    def __init__(self, spec: Any, *, samples: int = 800, alternations: int = 1, **kwargs: Any) -> None:
         super().__init__(spec, **kwargs)
         check_positive(samples=samples, alternations=alternations)
         self.samples, self.alternations = samples, alternations
         self.discriminator = Discriminator(
-            input_width=len(self.spec.classes), seed=self.next_seed(), name="discriminator"
+            input_width=self.spec.task.label_width, seed=self.next_seed(), name="discriminator"
         )
+
+    @property
+    def serves_content(self) -> bool:
+        return False  # only training runs the content branch
 
     def adversarial_weight(self) -> Any:
         """The weight of the generator's loss in Eq. 10, or None to train without the adversary."""
@@ -42,7 +45,7 @@ class AdversarialModel(GraphModel):
     def compile(self, optimizer: Any = None, discriminator_optimizer: Any = None, **options: Any) -> None:
         """As `GraphModel.compile`, with a second optimizer."""
         super().compile(optimizer, **options)
-        second = keras.optimizers.get(discriminator_optimizer or keras.optimizers.Adam(self.learning_rate))
+        second = keras.optimizers.get(discriminator_optimizer or self.default_optimizer())
         if not second.built:
             second.build(self.discriminator.trainable_weights)
         self.discriminator_optimizer = second
@@ -50,12 +53,12 @@ class AdversarialModel(GraphModel):
     def train_step(self, data: Any) -> dict[str, tf.Tensor]:
         if self.adversarial_weight() is None:
             return super().train_step(data)
-        graph = self._view(data)
+        graph = self.view(data)
         for _ in range(self.alternations):
-            noise = self._noise()
+            masks = self.step_masks()
             with tf.GradientTape() as tape:
-                outputs = self.forward(graph, noise)
-                real, fake, counted = self._sample(graph, outputs, noise)
+                outputs = self.forward(graph, masks)
+                real, fake, counted = self._sample(graph, outputs, masks)
                 with tape.stop_recording():
                     judged = self._update_discriminator(real, fake, counted)
                 terms: Terms = {
@@ -65,14 +68,13 @@ class AdversarialModel(GraphModel):
                         weighted_mean(generator_loss(self.discriminator(fake)), counted),
                     ),
                 }
-                loss = self._total(terms)
-            self._descend(self.optimizer, tape, loss, self.classifier_weights)
-        return self._report(
-            graph, self.calibration.activate, outputs, {**terms, "discriminator": (0.0, judged)}, loss
-        )
+                loss = self.objective(terms)
+            self.descend(self.optimizer, tape, loss, self.optimized_weights)
+        predicted = self.head.activate(tf.gather(outputs.logits, graph.seeds.node))
+        return self.report(graph.seeds, predicted, loss, {**terms, "discriminator": (0.0, judged)})
 
     @property
-    def classifier_weights(self) -> list[keras.Variable]:
+    def optimized_weights(self) -> list[keras.Variable]:
         judging = {id(weight) for weight in self.discriminator.weights}
         return [weight for weight in self.trainable_weights if id(weight) not in judging]
 
@@ -88,12 +90,12 @@ class AdversarialModel(GraphModel):
         }
 
     def _sample(
-        self, graph: GraphView, outputs: Outputs, noise: RandomMasks
+        self, graph: GraphView, outputs: Outputs, masks: RandomMasks
     ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         """Real and generated samples, and which of them count: padding and unlabelled types do not."""
-        nodes = noise.integers(self.samples, graph.count)
+        nodes = masks.integers(self.samples, graph.count)
         real, fake = (
-            self.calibration.activate(tf.gather(side, nodes))
+            self.head.predicted_histogram(tf.gather(side, nodes))
             for side in (outputs.content_logits, outputs.logits)
         )
         return real, fake, tf.gather(graph.labelled(), nodes)
@@ -103,5 +105,5 @@ class AdversarialModel(GraphModel):
             loss = weighted_mean(
                 discriminator_loss(self.discriminator(real), self.discriminator(fake)), counted
             )
-        self._descend(self.discriminator_optimizer, tape, loss, self.discriminator.trainable_weights)
+        self.descend(self.discriminator_optimizer, tape, loss, self.discriminator.trainable_weights)
         return loss

@@ -1,25 +1,30 @@
-"""The Keras model that all of ours extend: compiling, the steps of `fit`, and exact inference."""
+"""`GraphModel`: a backbone that gives node states, joined to the head of the graph's task."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self
 
 import keras
 import numpy as np
 import tensorflow as tf
+from numpy.typing import NDArray
 
 from tf_coalign.errors import InputError
 from tf_coalign.graph.spec import GraphSpec
-from tf_coalign.graph.view import GraphView, multi_hot
-from tf_coalign.layers.base import OverGraph, check_positive
-from tf_coalign.layers.calibration import Calibration
-from tf_coalign.models.accuracy import Accuracy
-from tf_coalign.models.losses import cross_entropy, weighted_mean
-from tf_coalign.models.stepping import compiled, copied_out, is_distributed, shared_out, step_runner
+from tf_coalign.graph.view import GraphView, view_of
+from tf_coalign.graph.view.embedding_cache import EmbeddingCache
+from tf_coalign.graph.view.view import Seeds
+from tf_coalign.layers.base import OverGraph
+from tf_coalign.models.losses import half_squared_kernels
+from tf_coalign.models.steps import Resident, over_resident
+from tf_coalign.models.trainer import GraphTrainer
+from tf_coalign.models.user_losses import user_node_losses
 from tf_coalign.ops.random_masks import RandomMasks
+from tf_coalign.tasks.head import has_target
 
-STEPS_PER_EXECUTION = 10
-Terms = dict[str, tuple[Any, tf.Tensor]]  # each loss by name: its weight in the objective, and its value
+EAGER_UP_TO = 2e7  # values in a GraphTensor; one pass over a smaller one ends before XLA has compiled it
+
+type Terms = dict[str, tuple[Any, tf.Tensor]]  # each loss by name: its weight in the objective, and its value
 
 
 @dataclass
@@ -27,15 +32,18 @@ class Outputs:
     """A forward pass, for every node.
 
     Attributes:
+        logits: `[nodes, task.width]`, for the task's head. For regression, the scaled target.
         content_logits: Those of the content branch, if one ran.
-        trust: The factor on each edge of `graph.topology`, if the model weighs edges so.
-        terms: Losses that need no labels.
+        trust: The factor on each edge of `graph.adjacency`, if the model weighs edges so.
+        scored: `[nodes]`, zero where the task's loss must not count, as when the label was an input.
+        terms: Losses besides the task's.
     """
 
     logits: tf.Tensor
     embedding: tf.Tensor
     content_logits: tf.Tensor | None = None
     trust: tf.Tensor | None = None
+    scored: tf.Tensor | None = None
     terms: Terms = field(default_factory=dict)
 
 
@@ -44,236 +52,213 @@ def default_weight_decay(spec: GraphSpec) -> float:
     return 5e-4 * min(1.0, 200 / max(spec.train_count, 1))
 
 
-def half_squared_kernels(weights: Sequence[keras.Variable]) -> tf.Tensor:
-    return tf.add_n([tf.nn.l2_loss(weight) for weight in weights if weight.name.startswith("kernel")])
+class GraphModel(OverGraph, GraphTrainer):
+    """A Keras model that predicts the nodes' targets, for any task.
 
-
-def _checked(dataset: Any, taker: str) -> Any:
-    if not isinstance(dataset, tf.data.Dataset | tf.distribute.DistributedDataset):
-        raise InputError(f"`{taker}` takes a `graph.dataset(split)`. Received: {type(dataset).__name__}")
-    return dataset
-
-
-class GraphModel(OverGraph, keras.Model):
-    """A node classifier. Called on a GraphTensor, it gives the probabilities of the nodes that it reads out.
-
-    A subclass writes `forward`.
+    Called on a GraphTensor, it gives the probabilities or the values of the nodes that it reads out. A
+    subclass writes `node_states`, and a linear layer maps those to the task's outputs. For losses of its own,
+    or to make the outputs itself, it overrides `forward` instead.
 
     Args:
+        spec: `graph.spec`.
         weight_decay: The loss gains half of this times the squared kernels. See `default_weight_decay`.
+
+    Example:
+        >>> class Sage(coalign.GraphModel):
+        ...     def __init__(self, spec, units=16, **kwargs):
+        ...         super().__init__(spec, **kwargs)
+        ...         self.project = coalign.layers.TypeProjection(spec, units=units)
+        ...
+        ...     def node_states(self, graph, training):
+        ...         own = tf.nn.relu(self.project(graph))
+        ...         return tf.concat([own, graph.neighbour_mean(own)], axis=1)
+        >>> Sage(graph.spec)(graph.tensor("val")).shape == (len(graph.ids("val")), len(graph.spec.classes))
+        True
     """
 
-    train_function: Any
-    test_function: Any
-    predict_function: Any
-
-    learning_rate: ClassVar[float] = 0.01
     updates: ClassVar[int] = 200  # the most that `coalign.train` makes
     patience: ClassVar[int] = 100  # the updates without progress after which it stops
-    reads_content: ClassVar[bool] = False  # whether training needs `graph.dataset(content=True)`
-    loss_names: ClassVar[tuple[str, ...]] = ("classification",)
+    average_weights: ClassVar[bool] = False  # whether `coalign.train` judges and keeps their running mean
+    reads_content: bool = False  # whether it needs the content neighbours of `graph.dataset(content=True)`
+    state_width: ClassVar[int] = 32  # about how many numbers a layer holds for a node, for planning memory
+    whole_graph_up_to: ClassVar[float] = 2e7  # stored values; on a larger graph, sampled steps get further
+    updates_per_epoch: ClassVar[int] = 10  # on a whole graph, between two validations of `coalign.train`
+    smooths_far: ClassVar[bool] = False  # whether, given few labels, a sampled batch needs more than two hops
+    loss_names: ClassVar[tuple[str, ...]] = ()  # those of `Outputs.terms` that get a curve
 
-    def __init__(self, spec: GraphSpec, *, weight_decay: float | None = None, **kwargs: Any) -> None:
+    def __init__(self, spec: Any, *, weight_decay: float | None = None, **kwargs: Any) -> None:
         super().__init__(spec, **kwargs)
+        if not self.spec.task.width:
+            raise InputError("A model needs `graph.spec`, which knows the target. See `coalign.read_graph`.")
         self.weight_decay = default_weight_decay(self.spec) if weight_decay is None else weight_decay
-        self.calibration = Calibration(
-            classes=len(self.spec.classes), multi_label=self.spec.multi_label, name="calibration"
-        )
-        self._trackers = {
-            name: keras.metrics.Mean(name=name) for name in ["loss", *map("{}_loss".format, self.loss_names)]
-        }
-        self._infer = tf.function(self._inference, jit_compile=True, autograph=False)
+        self.head = self.spec.task.head()
+        self.calibration = self.head.calibration
+        if type(self).forward is GraphModel.forward:
+            self.output_layer = keras.layers.Dense(self.spec.task.width, name="output_layer")
+        names = ["loss", *(f"{name}_loss" for name in (self.spec.task.loss_name, *self.loss_names))]
+        self._trackers = {name: keras.metrics.Mean(name=name) for name in names}
+        self._compiled_inference = {
+            states: over_resident(
+                lambda graph, states=states: self._inference(graph, states),  # type: ignore[misc]
+                lambda function: tf.function(function, jit_compile=True, autograph=False),
+            )
+            for states in (False, True)
+        }.get  # a method, which Keras does not track
 
-    def forward(self, graph: GraphView, noise: RandomMasks) -> Outputs:
-        """One pass over all nodes. It is a training pass if `noise.active`."""
-        raise NotImplementedError
+    def node_states(self, graph: GraphView, training: bool) -> tf.Tensor:
+        """The backbone: `[nodes, width]` states, which are also the nodes' embeddings."""
+        raise NotImplementedError(f"{type(self).__name__} must define `node_states(self, graph, training)`.")
+
+    def forward(self, graph: GraphView, masks: RandomMasks) -> Outputs:
+        """One pass over all nodes. It is a training pass if `masks.training`."""
+        states = self.node_states(graph, masks.training)
+        return Outputs(self.output_layer(states), states)
+
+    def prepare(self, graph: GraphView) -> GraphView:
+        """The graph, with `prepared` set to whatever the next few updates on it can share."""
+        return graph
+
+    def reduced(self, options: Mapping[str, Any]) -> Self:
+        """For a model that can `select` among settings: one with only these options, and its weights."""
+        return self
+
+    @property
+    def reads_unlabelled(self) -> bool:
+        """Whether a sampled batch should also have seeds without a label."""
+        return False
+
+    @property
+    def serves_content(self) -> bool:
+        """Whether a prediction needs content neighbours, so that an export needs their index."""
+        return self.reads_content
 
     def call(self, graph: GraphView, training: bool = False) -> tf.Tensor:
-        noise = (
-            RandomMasks(tf.random.uniform([], maxval=2**31 - 1, dtype=tf.int32))
-            if training
-            else RandomMasks()
-        )
-        return self.calibration(tf.gather(self.forward(graph, noise).logits, graph.readout["node"]))
+        key = [tf.random.uniform([], maxval=2**31 - 1, dtype=tf.int64)] if training else []
+        return self.calibration(tf.gather(self.forward(graph, RandomMasks(*key)).logits, graph.seeds.node))
 
     def infer(self, graph: Any, *, states: bool = False) -> dict[str, Any]:
         """Exact outputs for every node of `graph.whole`, as arrays: `logits` (uncalibrated) and `embedding`.
 
-        It runs layer by layer, with edges in blocks, and never samples. With `states` it adds `states`, all
-        that nodes share with their neighbours.
+        It runs layer by layer, with edges in blocks, and never samples. With `states` it adds `states`, the
+        tables of the embedding cache.
         """
-        run = self._inference if isinstance(graph, GraphView) else self._infer
-        return tf.nest.map_structure(np.asarray, run(graph, states))
+        if isinstance(graph, GraphView) or self._infers_eagerly(graph):
+            return tf.nest.map_structure(np.asarray, self._inference(graph, states))
+        return tf.nest.map_structure(np.asarray, self._compiled_inference(states)(Resident(graph)))
 
-    def compile(
-        self,
-        optimizer: Any = None,
-        *,
-        metrics: Sequence[Any] | None = None,
-        jit_compile: bool | None = None,
-        steps_per_execution: int = STEPS_PER_EXECUTION,
-        run_eagerly: bool = False,
-    ) -> None:
-        """Every argument has a working default. The loss is the model's own.
+    def scorer(self, graph: Any, nodes: NDArray[Any]) -> Callable[[], NDArray[np.float32]]:
+        """A function that gives the current logits of these nodes of `graph.whole`, as after each epoch."""
+        if isinstance(graph, GraphView):
+            return lambda: self.infer(graph)["logits"][nodes]
+        resident = Resident(graph)
+        return lambda: np.asarray(self._compiled_inference(False)(resident)["logits"])[nodes]
 
-        Args:
-            metrics: Reported besides accuracy. They get multi-hot labels and probabilities.
-            jit_compile: XLA is on, also on a CPU, except under `run_eagerly` or a distribution strategy.
-            steps_per_execution: Also the number of updates in an epoch over a whole graph.
-        """
-        check_positive(steps_per_execution=steps_per_execution)
-        if keras.backend.backend() != "tensorflow":
-            raise InputError("These models need Keras's TensorFlow backend. Set KERAS_BACKEND=tensorflow.")
-        if jit_compile is None:
-            jit_compile = not run_eagerly and not is_distributed(self)
-        accuracy = keras.metrics.BinaryAccuracy if self.spec.multi_label else Accuracy
-        extra = [metric for metric in metrics or () if metric not in ("accuracy", "acc")]
-        super().compile(
-            optimizer=optimizer or keras.optimizers.Adam(self.learning_rate),
-            weighted_metrics=[accuracy(name="accuracy"), *extra],
-            jit_compile=jit_compile,
-            steps_per_execution=steps_per_execution,
-            run_eagerly=run_eagerly,
-            auto_scale_loss=False,
-        )
-        if not self.optimizer.built:
-            self.optimizer.build(self.classifier_weights)
-        rows = keras.KerasTensor((None, len(self.spec.classes)))
-        self._compile_metrics.build(rows, rows)  # now, while a strategy's scope is open
+    def train_on_whole(self, data: Any) -> None:
+        graph = self.prepare(self.view(data))
 
-    def fit(self, x: Any = None, *args: Any, **kwargs: Any) -> keras.callbacks.History:
-        """Keras's `fit`. An epoch over a whole graph makes `steps_per_execution` updates."""
-        batches = int(_checked(x, "fit").cardinality())
-        if batches == 1 or is_distributed(self):
-            steps = max(
-                -(-batches // self.distribute_strategy.num_replicas_in_sync), self.steps_per_execution
-            )
-            x = shared_out(self, x.repeat())
-            kwargs["steps_per_epoch"] = kwargs.get("steps_per_epoch") or steps
-        if kwargs.get("validation_data") is not None:
-            kwargs["validation_data"] = copied_out(
-                self, _checked(kwargs["validation_data"], "validation_data")
-            )
-        return super().fit(x, *args, **{"shuffle": False, **kwargs})
+        def update(done: tf.Tensor) -> list[tf.Tensor]:
+            self.train_step(graph)
+            return [done + 1]
 
-    def evaluate(self, x: Any = None, *args: Any, **kwargs: Any) -> Any:
-        """Keras's `evaluate`. Its loss is the classification loss alone."""
-        return super().evaluate(copied_out(self, _checked(x, "evaluate")), *args, **kwargs)
-
-    def predict(
-        self, x: Any, batch_size: int | None = None, verbose: Any = 0, *args: Any, **kwargs: Any
-    ) -> Any:
-        """Keras's `predict`, quietly. Rows follow `graph.ids(split)`, and columns `graph.spec.classes`."""
-        return super().predict(copied_out(self, _checked(x, "predict")), batch_size, verbose, *args, **kwargs)
+        tf.while_loop(lambda done: done < self.steps_per_execution, update, [0], parallel_iterations=1)
 
     def train_step(self, data: Any) -> dict[str, tf.Tensor]:
-        graph = self._view(data)
+        graph = self.view(data)
         with tf.GradientTape() as tape:
-            outputs = self.forward(graph, self._noise())
+            outputs = self.forward(graph, self.step_masks())
             terms = self.loss_terms(graph, outputs)
-            loss = self._total(terms)
-        self._descend(self.optimizer, tape, loss, self.classifier_weights)
-        return self._report(graph, self.calibration.activate, outputs, terms, loss)
+            loss = self.objective(terms)
+        self.descend(self.optimizer, tape, loss, self.optimized_weights)
+        return self.report(
+            graph.seeds, self.head.activate(tf.gather(outputs.logits, graph.seeds.node)), loss, terms
+        )
 
     def test_step(self, data: Any) -> dict[str, tf.Tensor]:
-        graph = self._view(data)
-        outputs = self.forward(graph, RandomMasks())
-        loss = self.classification_loss(graph, outputs.logits)
-        self._report(graph, self.calibration, outputs, {}, loss)
-        return self._test_results()
+        graph = self.view(data)
+        return self._score(graph.seeds, self.forward(graph, RandomMasks()).logits)
+
+    def score_logits(self, seeds: Seeds, logits: Any) -> dict[str, tf.Tensor]:
+        """What `evaluate` would return if the nodes had these logits."""
+        self.reset_metrics()
+        self.distribute_strategy.run(self._score, (seeds, tf.constant(logits)))
+        return self.test_results()
+
+    def _score(self, seeds: Seeds, logits: tf.Tensor) -> dict[str, tf.Tensor]:
+        self.report(seeds, self.calibration(tf.gather(logits, seeds.node)), self.task_loss(seeds, logits), {})
+        return self.test_results()
 
     def loss_terms(self, graph: GraphView, outputs: Outputs) -> Terms:
-        return {"classification": (1.0, self.classification_loss(graph, outputs.logits)), **outputs.terms}
+        loss = self.task_loss(graph.seeds, outputs.logits, outputs.scored)
+        return {self.spec.task.loss_name: (1.0, loss), **outputs.terms}
 
-    def classification_loss(self, graph: GraphView, logits: tf.Tensor) -> tf.Tensor:
-        labels = multi_hot(graph.readout["label"], len(self.spec.classes))
-        losses = cross_entropy(
-            labels, tf.gather(logits, graph.readout["node"]), multi_label=self.spec.multi_label
-        )
-        return weighted_mean(losses, graph.readout["weight"])
+    def task_loss(self, seeds: Seeds, logits: tf.Tensor, scored: tf.Tensor | None = None) -> tf.Tensor:
+        """The weighted mean loss of the seeds that have a target."""
+        logits, counted = tf.gather(logits, seeds.node), has_target(seeds.target)
+        counted *= 1.0 if scored is None else tf.gather(scored, seeds.node)
+        if self.user_loss is None:
+            losses = self.head.loss(seeds.target, logits)
+        else:
+            losses = user_node_losses(self.user_loss, self.head, seeds.target, logits)
+        return tf.math.divide_no_nan(tf.reduce_sum(losses * seeds.weight * counted), tf.reduce_sum(counted))
 
     def penalty(self) -> tf.Tensor:
-        return self.weight_decay * half_squared_kernels(self.classifier_weights)
+        """Weight decay, and the regularizers of stock Keras layers."""
+        weights = self.optimized_weights
+        own = sum(weight.regularizer(weight) for weight in weights if weight.regularizer)
+        return own + (self.weight_decay and self.weight_decay * half_squared_kernels(weights))
 
-    @property
-    def classifier_weights(self) -> list[keras.Variable]:
-        """The weights that `optimizer` updates."""
-        return self.trainable_weights
-
-    @property
-    def optimizers(self) -> list[keras.Optimizer]:
-        return [self.optimizer]
-
-    @property
-    def metrics(self) -> list[keras.Metric]:
-        return [*self._trackers.values(), *([self._compile_metrics] if self.compiled else [])]
-
-    def make_train_function(self, force: bool = False) -> None:
-        if force or self.train_function is None:
-            self.train_function = step_runner(self, self.train_step, self.get_metrics_result)
-
-    def make_test_function(self, force: bool = False) -> None:
-        if force or self.test_function is None:
-            self.test_function = step_runner(self, self.test_step, self._test_results)
-
-    def make_predict_function(self, force: bool = False) -> None:
-        if force or self.predict_function is None:
-            step = compiled(self, lambda data: self(self._view(data)))
-            local = self.distribute_strategy.experimental_local_results
-            self.predict_function = lambda batches: tf.concat([step(local(data)[0]) for data in batches], 0)
-
-    def get_compile_config(self) -> dict[str, Any] | None:
-        if not self.compiled:
-            return None
-        options = {
-            "optimizer": self.optimizer,
-            "metrics": self._compile_metrics.metrics[1:],
-            "jit_compile": self.jit_compile,
-        }
-        return keras.saving.serialize_keras_object(
-            {**options, "steps_per_execution": self.steps_per_execution}
-        )
-
-    def compile_from_config(self, config: dict[str, Any]) -> None:
-        self.compile(**keras.saving.deserialize_keras_object(config))
-
-    def _maybe_symbolic_build(self, **_: Any) -> None:
-        """Under a strategy, Keras would build by averaging a batch. Our weights exist from the start."""
-
-    def _inference(self, graph: Any, states: bool) -> dict[str, Any]:
-        view = self._view(graph)
-        outputs = self.forward(view, RandomMasks())
-        extras = {"states": view.shared} if states else {}
-        return {"logits": outputs.logits, "embedding": outputs.embedding, **extras}
-
-    def _view(self, data: Any) -> GraphView:
-        return GraphView.of(keras.utils.unpack_x_y_sample_weight(data)[0], self.spec)
-
-    def _noise(self) -> RandomMasks:
-        return RandomMasks(
-            self.seed, self.optimizer.iterations, tf.distribute.get_replica_context().replica_id_in_sync_group
-        )
-
-    def _total(self, terms: Terms) -> tf.Tensor:
+    def objective(self, terms: Terms) -> tf.Tensor:
         return tf.add_n([weight * value for weight, value in terms.values()]) + self.penalty()
 
-    def _descend(self, optimizer: Any, tape: tf.GradientTape, loss: tf.Tensor, weights: list[Any]) -> None:
+    def view(self, data: Any) -> GraphView:
+        """The view of what a step was given."""
+        graph = view_of(keras.utils.unpack_x_y_sample_weight(data)[0], self.spec)
+        if not graph.has_targets:
+            raise InputError(
+                "A plain GraphTensor has no targets to train on. Pass it to `coalign.read_graph`, and use "
+                "that graph's `dataset`."
+            )
+        return graph
+
+    def step_masks(self) -> RandomMasks:
+        """The randomness of the current update."""
+        replica, step = (
+            tf.distribute.get_replica_context().replica_id_in_sync_group,
+            self.optimizer.iterations,
+        )
+        return RandomMasks(self.seed, step, replica, step=step)
+
+    def descend(self, optimizer: Any, tape: tf.GradientTape, loss: tf.Tensor, weights: list[Any]) -> None:
         """One update. Replicas' gradients are summed, so each is scaled by their number."""
         if weights:
             share = tf.constant(1 / tf.distribute.get_strategy().num_replicas_in_sync)
             gradients = tape.gradient(loss, [w.value for w in weights], share, tf.UnconnectedGradients.ZERO)
             optimizer.apply([tf.convert_to_tensor(gradient) for gradient in gradients], weights)
 
-    def _report(
-        self, graph: GraphView, activate: Any, outputs: Outputs, terms: Terms, loss: tf.Tensor
-    ) -> dict[str, Any]:
+    def report(self, seeds: Seeds, predicted: tf.Tensor, loss: tf.Tensor, terms: Terms) -> dict[str, Any]:
+        """Updates the curves and the metrics, and returns them."""
         self._trackers["loss"].update_state(loss)
         for name, (_, value) in terms.items():
             if f"{name}_loss" in self._trackers:
                 self._trackers[f"{name}_loss"].update_state(value)
-        labels = multi_hot(graph.readout["label"], len(self.spec.classes))
-        probabilities = activate(tf.gather(outputs.logits, graph.readout["node"]))
-        return self.compute_metrics(None, labels, probabilities, tf.sign(graph.readout["weight"]))
+        return self.compute_metrics(
+            None, self.head.targets(seeds.target), predicted, has_target(seeds.target)
+        )
 
-    def _test_results(self) -> dict[str, tf.Tensor]:
+    def test_results(self) -> dict[str, tf.Tensor]:
         return {"loss": self._trackers["loss"].result(), **self._compile_metrics.result()}
+
+    @property
+    def metrics(self) -> list[keras.Metric]:
+        return [*self._trackers.values(), *([self._compile_metrics] if self.compiled else [])]
+
+    def _infers_eagerly(self, graph: Any) -> bool:
+        return (
+            sum(x.shape.num_elements() for x in tf.nest.flatten(graph, expand_composites=True)) <= EAGER_UP_TO
+        )
+
+    def _inference(self, graph: Any, states: bool) -> dict[str, Any]:
+        view = replace(view_of(graph, self.spec), cache=EmbeddingCache("write" if states else "off"))
+        outputs = self.forward(view, RandomMasks())
+        extras = {"states": view.cache.tables} if states else {}
+        return {"logits": outputs.logits, "embedding": outputs.embedding, **extras}

@@ -1,74 +1,88 @@
-"""CoAlign: CoGL's two aligned graphs and HANE's typed projections, over edges that must earn their trust."""
+"""CoAlign: smoothing over a blend of the given edges, weighted by trust, and a content graph.
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+Its parts resemble published work: the smoothing is APPNP's (Gasteiger et al., 2019), node dropout with a
+consistency loss is GRAND's (Feng et al., 2020), distribution alignment is ReMixMatch's (Berthelot et al.,
+2020), and trust is close to GNNGuard (Zhang and Zitnik, 2020). Two graphs with shared weights come from CoGL,
+and a projection for each node type from HANE.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
 
 import tensorflow as tf
 
 from tf_coalign.errors import InputError
-from tf_coalign.graph.adjacency import Adjacency, Propagation, smoothing
-from tf_coalign.graph.joining import Joining
-from tf_coalign.graph.spec import GraphSpec
 from tf_coalign.graph.view import GraphView
-from tf_coalign.layers import (
-    ContentAffinity,
-    ContentLength,
-    EdgeTrust,
-    GraphConvolution,
-    RelationMixer,
-    TermWeighting,
-)
-from tf_coalign.layers.base import serializable
-from tf_coalign.models.adversarial import AdversarialModel
-from tf_coalign.models.base import Outputs, Terms, half_squared_kernels
-from tf_coalign.models.dials import Dials
-from tf_coalign.models.losses import agreement_loss, balanced, content_loss, unit_cross
+from tf_coalign.graph.view.inductive import gcn_adjacency
+from tf_coalign.graph.view.normalised import NormalisedAdjacency, Propagation
+from tf_coalign.layers.content_graph import ContentAffinity
+from tf_coalign.layers.convolution import GraphConvolution
+from tf_coalign.layers.length import ContentLength
+from tf_coalign.layers.mixer import RelationMixer
+from tf_coalign.layers.trust import EdgeTrust
+from tf_coalign.layers.weighting import TermWeighting
+from tf_coalign.models.base import GraphModel, Outputs, Terms
+from tf_coalign.models.losses import consistency_loss, half_squared_kernels
 from tf_coalign.models.recipe import Recipe, as_recipes
+from tf_coalign.models.recipe_switch import RecipeSwitch
 from tf_coalign.ops.random_masks import RandomMasks
+from tf_coalign.ops.sparse_adjacency import in_xla
 
-RAMP_UPDATES = 100  # over which agreement and trust come in, since early predictions are noise
-TARGET_TEMPERATURE = 0.5
+RAMP_UPDATES = 100  # over which consistency and trust come in, since early predictions are noise
 TRUST_ROUNDS = 2  # more gained nothing on validation
 
 
 @dataclass(frozen=True)
-class _Scene:
-    """What all passes of one step share."""
+class _Context:
+    """What the passes of one step, or of several on one graph, have in common.
+
+    Attributes:
+        weighted, gain: The results of `TermWeighting`.
+        teacher: The logits of a pass without dropout, if the recipe needs them.
+        mixed: The propagation matrix and the trust in it, if they depend on no trained weight.
+    """
 
     graph: GraphView
-    content: Adjacency
+    weighted: GraphView
+    gain: tf.Tensor
+    knn: NormalisedAdjacency
     ramp: Any
+    teacher: tf.Tensor | None = None
+    mixed: tuple[NormalisedAdjacency, tf.Tensor] | None = None
+    target: tf.Tensor | None = None
 
 
-@serializable
-class CoAlign(AdversarialModel):
-    """The default model. `coalign.train` races several recipes; for `fit`, it takes one.
+class CoAlign(GraphModel):
+    """The backbone for few labels or hostile edges. `coalign.train` searches its recipes; `fit` takes one.
 
         P = (1 - gamma) * trusted edges + gamma * content graph
         logits = smooth(P, ReLU(smooth(P, X W1)) W2) + the recipe's other heads
 
-    Trust depends on predictions, and predictions on trust, so a few clean passes settle the *beliefs* first.
-    They are also the target of the agreement loss. No state is tied to one graph.
+    Trust depends on predictions, and predictions on trust, so a few passes without dropout first settle the
+    teacher logits. They are also the target of the consistency loss. No state is tied to one graph.
 
     Args:
         recipe: A `Recipe`, or the name of one. Given several, the model follows the one that `select` chose.
 
     Example:
-        >>> model = CoAlign(graph.spec, recipe="sceptical")
-        >>> model.compile()
-        >>> model.fit(graph.dataset("train"), validation_data=graph.dataset("val"), epochs=40)
+        >>> model = coalign.CoAlign(graph.spec, recipe="sceptical")
+        >>> model(graph.tensor("test")).shape == (len(graph.ids("test")), len(graph.spec.classes))
+        True
     """
 
     patience = 150
-    loss_names = (*AdversarialModel.loss_names, "agreement")
+    average_weights = reads_content = smooths_far = True
+    state_width = 64
+    whole_graph_up_to = 5e6
+    loss_names = ("agreement",)
 
     def __init__(
-        self, spec: GraphSpec, *, recipe: Recipe | str | Sequence[Any] | None = None, **kwargs: Any
+        self, spec: Any, *, recipe: Recipe | str | Sequence[Any] | None = None, **kwargs: Any
     ) -> None:
         super().__init__(spec, **kwargs)
-        spec, classes = self.spec, len(self.spec.classes)
-        self.dials = dials = Dials(as_recipes(recipe, spec), name="dials")
+        spec, width = self.spec, self.spec.task.width
+        self.dials = dials = RecipeSwitch(as_recipes(recipe, spec), name="dials")
         hidden = dials.recipes[0].hidden
         if any(other.hidden != hidden for other in dials.recipes):
             raise InputError("Recipes that share a model must have the same `hidden`.")
@@ -76,15 +90,14 @@ class CoAlign(AdversarialModel):
         def options(name: str) -> dict[str, Any]:
             return {"name": name, "seed": self.next_seed()}
 
+        # A `.keras` file finds these layers by their attributes' names and their order.
         self.weighting = TermWeighting(spec, **options("weighting"))
         self.first = GraphConvolution(spec, units=hidden, **options("first"))
-        self.second = GraphConvolution(spec, units=classes, input_width=hidden, **options("second"))
+        self.second = GraphConvolution(spec, units=width, input_width=hidden, **options("second"))
         self.trust = EdgeTrust(spec, **options("trust"))
-        self.ego_head = GraphConvolution(
-            spec, units=classes, input_width=hidden, use_bias=False, **options("ego_head")
-        )
-        self.mixer_head = GraphConvolution(
-            spec, units=classes, input_width=hidden, use_bias=False, **options("mixer_head")
+        self.ego_head, self.mixer_head = (
+            GraphConvolution(spec, units=width, input_width=hidden, use_bias=False, **options(name))
+            for name in ("ego_head", "mixer_head")
         )
         mixer, affinity = options("mixer"), options("affinity")
         self.mixer = (
@@ -101,31 +114,26 @@ class CoAlign(AdversarialModel):
         """Switches to another of this model's recipes, without compiling again."""
         self.dials.selected.assign(self.dials.recipes.index(recipe))
 
-    def forward(self, graph: GraphView, noise: RandomMasks) -> Outputs:
-        dials = self.dials
-        weighted, gain = self.weighting(graph, dials["idf"])
-        length = 0.0 if self.length is None else dials["length"] * self.length(graph)
+    def reduced(self, options: Mapping[str, Any]) -> Self:
+        model = type(self)(self.spec, **{"seed": self.seed, **options})
+        for layer in model.layers:
+            if layer is not model.dials:
+                layer.set_weights(self.get_layer(layer.name).get_weights())
+        return model
 
-        def project(noise: RandomMasks) -> tf.Tensor:
-            dropped = weighted.with_features(
-                lambda features: noise.drop_features(features, dials["feature_dropout"])
-            )
-            return dials["scale"] * (gain * self.first.project(dropped) + length)
+    @property
+    def reads_unlabelled(self) -> bool:
+        return self.dials.on("agreement")
 
-        content = Adjacency.stochastic(graph, graph.content_links().averaging())
-        if self.affinity is not None:
-            content = self.affinity(weighted, dials["affinity"])
-        ramp = (
-            tf.minimum(tf.cast(self.optimizer.iterations, tf.float32) / RAMP_UPDATES, 1.0)
-            if noise.active
-            else 1.0
-        )
-        scene, beliefs = _Scene(graph, content, ramp), None
-        if dials.on("tau") or (noise.active and dials.on("agreement")):
-            beliefs = self._settle(scene, project(RandomMasks()), at_least_once=noise.active)
-        outputs = self._classify(scene, project(noise), beliefs, noise)
-        if noise.active:
-            outputs.terms = self._alignment(scene, outputs, beliefs)
+    def prepare(self, graph: GraphView) -> GraphView:
+        """Updates on a whole graph share one teacher, which halves their cost."""
+        return replace(graph, prepared=self._context(graph, self.step_masks()))
+
+    def forward(self, graph: GraphView, masks: RandomMasks) -> Outputs:
+        context = graph.prepared or self._context(graph, masks)
+        outputs = self._pass(context, self._project(context, masks), masks)
+        if masks.training:
+            outputs.terms = self._extra_losses(context, outputs)
         return outputs
 
     def penalty(self) -> tf.Tensor:
@@ -133,53 +141,79 @@ class CoAlign(AdversarialModel):
         weights = [weight for layer in decayed if layer is not None for weight in layer.weights]
         return self.dials["decay"] * self.weight_decay * half_squared_kernels(weights)
 
-    def adversarial_weight(self) -> Any:
-        return self.dials["beta"] if self.dials.on("beta") else None
-
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "recipe": [asdict(recipe) for recipe in self.dials.recipes]}
 
-    def _settle(self, scene: _Scene, projected: tf.Tensor, *, at_least_once: bool) -> tf.Tensor:
-        """Logits after as many clean passes as the recipe needs, each trusting edges by the one before."""
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Any:
+        """Format 1 also has the settings of an adversary, which no prediction depends on."""
+        recipes = [_without(recipe, "alpha", "beta") for recipe in config["recipe"]]
+        return super().from_config({**_without(config, "samples", "alternations"), "recipe": recipes})
+
+    def compile_from_config(self, config: dict[str, Any]) -> None:
+        super().compile_from_config(_without(config, "discriminator_optimizer"))
+
+    def _context(self, graph: GraphView, masks: RandomMasks) -> _Context:
         dials = self.dials
-        rounds = tf.maximum(TRUST_ROUNDS * tf.sign(dials["tau"]), at_least_once * tf.sign(dials["agreement"]))
-        fixed, projected = (
-            _Scene(scene.graph, scene.content.frozen(), scene.ramp),
-            tf.stop_gradient(projected),
+        knn = NormalisedAdjacency.stochastic(graph, graph.knn_graph().row_normalised()).as_constant()
+        ramp = 1.0 if masks.step is None else tf.minimum(tf.cast(masks.step, tf.float32) / RAMP_UPDATES, 1.0)
+        context = _Context(graph, *self.weighting(graph, dials["idf"]), knn, ramp)
+        if dials.on("tau") or (masks.training and dials.on("agreement")):
+            context = replace(context, teacher=self._teacher(context, training=masks.training))
+        if masks.training and dials.on("agreement"):
+            target = self.head.consistency_target(context.teacher, _consistent_nodes(graph), dials["balance"])
+            context = replace(context, target=target)
+        if self.affinity is None and not (masks.training and self.trust.trainable_weights):
+            adjacency, trust = self._mix(context, knn)
+            context = replace(context, mixed=(adjacency.as_constant(), trust))
+        return context
+
+    def _project(self, context: _Context, masks: RandomMasks) -> tf.Tensor:
+        dials = self.dials
+        length = 0.0 if self.length is None else dials["length"] * self.length(context.graph)
+        dropped = context.weighted.with_features(
+            lambda own: masks.drop_features(own, dials["feature_dropout"])
         )
+        return dials["scale"] * (context.gain * self.first.project(dropped) + length)
 
-        def again(done: tf.Tensor, beliefs: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-            return done + 1, self._classify(
-                fixed, projected, beliefs, RandomMasks(), heeded=tf.sign(done)
-            ).logits
+    def _teacher(self, context: _Context, *, training: bool) -> tf.Tensor:
+        """Logits after a few passes without dropout, each of which trusts edges by the one before."""
+        dials, projected = self.dials, tf.stop_gradient(self._project(context, RandomMasks()))
 
-        if scene.graph.stored is not None:  # a request's time goes by its operations, and a loop adds many
-            beliefs = None
+        def again(done: Any, teacher: tf.Tensor | None) -> tuple[Any, tf.Tensor]:
+            cache = context.graph.cache.rehearsal()
+            graph, weighted = (replace(view, cache=cache) for view in (context.graph, context.weighted))
+            ramp, knn = context.ramp * tf.sign(done), replace(context.knn, graph=graph)
+            own = _Context(graph, weighted, context.gain, knn, ramp, teacher)
+            return done + 1, self._pass(own, projected, RandomMasks(), constant=True).logits
+
+        start = 0.0, tf.zeros([context.graph.count, self.spec.task.width])
+        if context.graph.inductive:  # a request's time goes by its operations, and a loop adds many
             for _ in range(TRUST_ROUNDS):
-                beliefs = self._classify(fixed, projected, beliefs, RandomMasks()).logits
-            return beliefs
-        start = tf.zeros([scene.graph.count, len(self.spec.classes)])
-        return tf.stop_gradient(tf.while_loop(lambda done, _: done < rounds, again, (0.0, start))[1])
+                start = again(*start)
+            return start[1]
+        rounds = tf.maximum(TRUST_ROUNDS * tf.sign(dials["tau"]), training * tf.sign(dials["agreement"]))
+        return tf.stop_gradient(tf.while_loop(lambda done, _: done < rounds, again, start)[1])
 
-    def _classify(
-        self,
-        scene: _Scene,
-        projected: tf.Tensor,
-        beliefs: tf.Tensor | None,
-        noise: RandomMasks,
-        heeded: Any = 1.0,
+    def _mix(self, context: _Context, content: NormalisedAdjacency) -> tuple[NormalisedAdjacency, tf.Tensor]:
+        """`P`, and the trust in each given edge."""
+        dials, graph = self.dials, context.graph
+        shown = self.head.predicted_histogram(context.teacher) if dials.on("tau") else None
+        trust = self.trust(graph, shown, context.ramp * dials["tau"], dials["rho"], dials["relations"])
+        adjacency = gcn_adjacency(graph, graph.adjacency.weight * trust)
+        return adjacency.blend(content.detached(), dials["gamma"]) if dials.on("gamma") else adjacency, trust
+
+    def _pass(
+        self, context: _Context, projected: tf.Tensor, masks: RandomMasks, *, constant: bool = False
     ) -> Outputs:
-        dials, graph = self.dials, scene.graph
-        shown = self.calibration.activate(beliefs) if dials.on("tau") and beliefs is not None else None
-        trust = self.trust(graph, shown, heeded * scene.ramp * dials["tau"], dials["rho"], dials["relations"])
-        kind = Adjacency if graph.stored is None else Joining
-        adjacency = kind.symmetric(graph, graph.topology.weight * trust)
-        if dials.on("gamma"):
-            adjacency = adjacency.blend(scene.content.frozen(), dials["gamma"])
-        dropped = noise.drop(projected, dials["node_dropout"], whole_rows=True)
+        dials, graph = self.dials, context.graph
+        content = context.knn if self.affinity is None else self.affinity(context.weighted, dials["affinity"])
+        adjacency, trust = context.mixed or self._mix(context, content)
+        adjacency = adjacency.as_constant() if constant and in_xla() else adjacency
+        dropped = masks.drop(projected, dials["node_dropout"], whole_rows=True)
 
         def drop(states: tf.Tensor) -> tf.Tensor:
-            return noise.drop(states, dials["hidden_dropout"])
+            return masks.drop(states, dials["hidden_dropout"])
 
         own = 0.0
         if dials.on("ego"):
@@ -192,36 +226,38 @@ class CoAlign(AdversarialModel):
             hidden = tf.nn.relu(self.first.aggregate(dropped, first))
             return Outputs(self.second(graph, drop(hidden), second) + own, hidden)
 
-        outputs = branch(
-            smoothing(adjacency, dials.hops("first_hops")), smoothing(adjacency, dials.hops("second_hops"))
-        )
+        outputs = branch(*(adjacency.polynomial(dials.hops(name)) for name in ("first_hops", "second_hops")))
         outputs.trust = trust
-        if dials.on("content_share") or (noise.active and dials.on("content_loss", "alpha", "beta")):
-            near = smoothing(scene.content, [0.5, 0.5], "content_")
+        if dials.on("content_share") or (masks.training and dials.on("content_loss")):
+            near = content.polynomial([0.5, 0.5], "content_")
             outputs.content_logits = branch(near, near).logits
-            if not noise.active:
+            if not masks.training:
                 outputs.logits += dials["content_share"] * (outputs.content_logits - outputs.logits)
         return outputs
 
-    def _alignment(self, scene: _Scene, outputs: Outputs, beliefs: tf.Tensor | None) -> Terms:
-        """The losses besides the topology branch's cross-entropy and the adversary."""
-        dials, graph, activate = self.dials, scene.graph, self.calibration.activate
-        terms: Terms = {}
-        if beliefs is not None and dials.on("agreement"):
-            target, weight = activate(beliefs / TARGET_TEMPERATURE), scene.ramp * dials["agreement"]
-            counted = graph.labelled() * tf.cast(graph.omitted == 0, tf.float32)
-            if not self.spec.multi_label:
-                target = balanced(target, counted, self.spec.class_shares, dials["balance"])
-            terms["agreement"] = weight, agreement_loss(activate(outputs.logits), target, counted)
-            if dials.on("content_loss"):
-                apart = agreement_loss(activate(outputs.content_logits), target, counted)
-                terms["content_agreement"] = weight * dials["content_loss"], apart
+    def _extra_losses(self, context: _Context, outputs: Outputs) -> Terms:
+        """The losses besides the task's on the main branch."""
+        dials, terms = self.dials, {}
+        branches = {"agreement": (1.0, outputs.logits)}
         if dials.on("content_loss"):
-            terms["content_classification"] = (
+            terms["content_task"] = (
                 dials["content_loss"],
-                self.classification_loss(graph, outputs.content_logits),
+                self.task_loss(context.graph.seeds, outputs.content_logits),
             )
-        if dials.on("alpha"):
-            unit = tf.math.l2_normalize(activate(outputs.content_logits), axis=1)
-            terms["content"] = dials["alpha"], content_loss(self.weighting(graph, 1.0)[0], unit, unit_cross)
+            branches["content_agreement"] = dials["content_loss"], outputs.content_logits
+        for name, (weight, logits) in branches.items() if dials.on("agreement") else ():
+            predicted, counted = self.head.predicted_histogram(logits), _consistent_nodes(context.graph)
+            terms[name] = (
+                weight * context.ramp * dials["agreement"],
+                consistency_loss(predicted, context.target, counted),
+            )
         return terms
+
+
+def _consistent_nodes(graph: GraphView) -> tf.Tensor:
+    """One for the nodes in the consistency loss: those of a labelled type whose edges are all present."""
+    return graph.labelled() * tf.cast(graph.omitted == 0, tf.float32)
+
+
+def _without(config: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: value for name, value in config.items() if name not in names}

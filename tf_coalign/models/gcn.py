@@ -1,14 +1,14 @@
 """The baselines: CoGL's topology branch alone, and the same network without edges."""
 
+from dataclasses import replace
 from typing import Any
 
 import tensorflow as tf
 
-from tf_coalign.graph.adjacency import Adjacency, Propagation
-from tf_coalign.graph.joining import POOLED, Joining
-from tf_coalign.graph.spec import GraphSpec
 from tf_coalign.graph.view import GraphView
-from tf_coalign.layers.base import serializable
+from tf_coalign.graph.view.embedding_cache import EmbeddingCache
+from tf_coalign.graph.view.inductive import InductiveAdjacency
+from tf_coalign.graph.view.normalised import NormalisedAdjacency, Propagation
 from tf_coalign.layers.convolution import GraphConvolution
 from tf_coalign.models.base import GraphModel, Outputs
 from tf_coalign.ops.random_masks import RandomMasks, check_rate
@@ -22,7 +22,7 @@ class TwoLayers(GraphModel):
     """`A ReLU(A X W1) W2` for any `A`: CoGL's Eq. 4 and Eq. 6, which share `W1` and `W2`."""
 
     def __init__(
-        self, spec: GraphSpec, *, hidden: int = 32, dropout: float = 0.5, use_bias: bool = True, **kwargs: Any
+        self, spec: Any, *, hidden: int = 32, dropout: float = 0.5, use_bias: bool = True, **kwargs: Any
     ) -> None:
         super().__init__(spec, **kwargs)
         check_rate(dropout=dropout)
@@ -32,57 +32,59 @@ class TwoLayers(GraphModel):
         )
         self.second = GraphConvolution(
             self.spec,
-            units=len(self.spec.classes),
+            units=self.spec.task.width,
             input_width=hidden,
             use_bias=use_bias,
             seed=self.next_seed(),
             name="second",
         )
 
-    def project(self, graph: GraphView, noise: RandomMasks) -> tf.Tensor:
+    def project(self, graph: GraphView, masks: RandomMasks) -> tf.Tensor:
         """`X W1`."""
         return self.first.project(
-            graph.with_features(lambda features: noise.drop_features(features, self.dropout))
+            graph.with_features(lambda features: masks.drop_features(features, self.dropout))
         )
 
     def convolve(
-        self, graph: GraphView, projected: tf.Tensor, adjacency: Propagation, noise: RandomMasks
+        self, graph: GraphView, projected: tf.Tensor, adjacency: Propagation, masks: RandomMasks
     ) -> Outputs:
         hidden = tf.nn.relu(self.first.aggregate(projected, adjacency))
-        return Outputs(self.second(graph, noise.drop(hidden, self.dropout), adjacency), hidden)
+        return Outputs(self.second(graph, masks.drop(hidden, self.dropout), adjacency), hidden)
 
-    def along_edges(self, graph: GraphView, projected: tf.Tensor, noise: RandomMasks) -> Outputs:
+    def along_edges(self, graph: GraphView, projected: tf.Tensor, masks: RandomMasks) -> Outputs:
         """Eq. 6: both layers over the given edges."""
-        if graph.stored is not None:
-            return self._join(graph, projected)
-        adjacency = Adjacency.symmetric(graph)
+        if graph.inductive:
+            return self._for_new_nodes(graph, projected)
+        adjacency = graph.prepared or NormalisedAdjacency.symmetric(graph).as_constant()
+        pooled = graph.source_states(adjacency(projected, "first"), "first_pooled")
+        hidden = tf.nn.relu(self.first.aggregate(pooled, _identity))
+        uncached = replace(adjacency, graph=replace(graph, cache=EmbeddingCache()))
+        return Outputs(self.second(graph, masks.drop(hidden, self.dropout), uncached), hidden)
 
-        def sharing(states: tf.Tensor, name: str) -> tf.Tensor:
-            return graph.share(name + POOLED, adjacency(states, name))
+    def prepare(self, graph: GraphView) -> GraphView:
+        return replace(graph, prepared=NormalisedAdjacency.symmetric(graph).as_constant())
 
-        return self.convolve(graph, projected, sharing, noise)
-
-    def _join(self, graph: GraphView, projected: tf.Tensor) -> Outputs:
-        """Eq. 6 for new nodes. Each neighbour's hidden layer is computed again, with the new edge."""
-        joining = Joining.symmetric(graph)
-        hidden, around = (
-            tf.nn.relu(self.first.aggregate(projected, rows)) for rows in (joining, joining.at_neighbours)
-        )
-        pooled = joining.loop[:, None] * hidden + joining.links.total(joining.links.weight[:, None] * around)
+    def _for_new_nodes(self, graph: GraphView, projected: tf.Tensor) -> Outputs:
+        """Each neighbour's hidden layer is computed again, with the new edge."""
+        adjacency = InductiveAdjacency.symmetric(graph)
+        own = adjacency(projected, "first")
+        cached = graph.cache.latest("first"), graph.source_states(own, "first_pooled")
+        around = adjacency.at_neighbours(projected, *cached)
+        hidden, around = (tf.nn.relu(self.first.aggregate(rows, _identity)) for rows in (own, around))
+        edges = adjacency.edges
+        pooled = adjacency.loop[:, None] * hidden + edges.segment_sum(edges.weight[:, None] * around)
         return Outputs(self.second(graph, pooled, _identity), hidden)
 
 
-@serializable
 class GCN(TwoLayers):
     """The graph convolutional network of Kipf and Welling. Relations and node types share one adjacency."""
 
-    def forward(self, graph: GraphView, noise: RandomMasks) -> Outputs:
-        return self.along_edges(graph, self.project(graph, noise), noise)
+    def forward(self, graph: GraphView, masks: RandomMasks) -> Outputs:
+        return self.along_edges(graph, self.project(graph, masks), masks)
 
 
-@serializable
 class ContentOnly(TwoLayers):
     """The same two layers with the identity for an adjacency: what the nodes' content says alone."""
 
-    def forward(self, graph: GraphView, noise: RandomMasks) -> Outputs:
-        return self.convolve(graph, self.project(graph, noise), _identity, noise)
+    def forward(self, graph: GraphView, masks: RandomMasks) -> Outputs:
+        return self.convolve(graph, self.project(graph, masks), _identity, masks)

@@ -1,42 +1,35 @@
 """The terms of the training objective, as pure functions. Each is a mean, so none grows with the graph."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
+import keras
 import tensorflow as tf
 
 from tf_coalign.graph.view import GraphView
-from tf_coalign.ops.feature_matrix import Features, row_lengths
-
-BALANCING_ROUNDS = 3
+from tf_coalign.ops.feature_matrix import Features
 
 
 def weighted_mean(values: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
     return tf.math.divide_no_nan(tf.reduce_sum(values * weights), tf.reduce_sum(weights))
 
 
-def cross_entropy(labels: tf.Tensor, logits: tf.Tensor, *, multi_label: bool) -> tf.Tensor:
-    """CoGL's Eq. 7 and 8 for each node, or the sum of binary cross-entropies for multi-label targets."""
-    if multi_label:
-        return tf.reduce_sum(tf.nn.sigmoid_cross_entropy_with_logits(labels, logits), axis=1)
-    return -tf.reduce_sum(labels * tf.nn.log_softmax(logits), axis=1)
+def half_squared_kernels(weights: Sequence[keras.Variable]) -> tf.Tensor:
+    return sum(tf.nn.l2_loss(weight) for weight in weights if weight.name.startswith("kernel"))
 
 
-def content_loss(
-    graph: GraphView, embeddings: tf.Tensor, cross: Callable[[Features, tf.Tensor], tf.Tensor]
-) -> tf.Tensor:
+def content_loss(graph: GraphView, embeddings: tf.Tensor) -> tf.Tensor:
     """CoGL's Eq. 5 over `N` squared, within each content type, without an `N x N` matrix.
 
         |X X^T - Z Z^T|^2 = |X^T X|^2 - 2 |X^T Z|^2 + |Z^T Z|^2
 
-    The first term is left out, because no weight changes it. `cross` gives `X^T Z`, and so normalises `X`.
+    The first term is left out, because no weight changes it. `X` is the softmax of the features.
     """
     present, by_type = graph.by_type(graph.present), graph.by_type(embeddings * graph.present[:, None])
     loss = tf.constant(0.0)
     for name in graph.spec.content_types:
         z, count = by_type[name], tf.maximum(tf.reduce_sum(present[name]), 1.0)
         loss += tf.reduce_sum((tf.matmul(z, z, transpose_a=True) / count) ** 2)
-        loss -= 2 * tf.reduce_sum((cross(graph.features[name], z) / count) ** 2)
+        loss -= 2 * tf.reduce_sum((softmax_cross(graph.features[name], z) / count) ** 2)
     return loss
 
 
@@ -47,24 +40,7 @@ def softmax_cross(features: Features, embeddings: tf.Tensor) -> tf.Tensor:
     return excess.project_back(scaled) + tf.reduce_sum(scaled, axis=0, keepdims=True)
 
 
-def unit_cross(features: Features, embeddings: tf.Tensor) -> tf.Tensor:
-    """`X^T Z`, with the rows of `X` scaled to length one."""
-    return features.project_back(embeddings * tf.math.reciprocal_no_nan(row_lengths(features))[:, None])
-
-
-def balanced(target: tf.Tensor, counted: tf.Tensor, shares: Sequence[float], strength: Any) -> tf.Tensor:
-    """Class probabilities, rescaled in turn by column and by row, so that their mean approaches `shares`.
-
-    A model that agrees with its own sharpened predictions otherwise drifts toward one class.
-    """
-    for _ in range(BALANCING_ROUNDS):
-        mean = tf.reduce_sum(target * counted[:, None], axis=0) / tf.maximum(tf.reduce_sum(counted), 1.0)
-        target *= (tf.constant(shares) / (mean + 1e-6)) ** strength
-        target /= tf.reduce_sum(target, axis=1, keepdims=True)
-    return target
-
-
-def agreement_loss(probabilities: tf.Tensor, target: tf.Tensor, counted: tf.Tensor) -> tf.Tensor:
+def consistency_loss(probabilities: tf.Tensor, target: tf.Tensor, counted: tf.Tensor) -> tf.Tensor:
     """The mean squared distance to the target."""
     return weighted_mean(tf.reduce_sum((probabilities - target) ** 2, axis=1), counted)
 

@@ -1,4 +1,4 @@
-"""The settings of CoAlign, and the few combinations of them that `coalign.train` races."""
+"""The settings of CoAlign, and the few combinations of them that `coalign.train` searches."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ from tf_coalign.errors import InputError
 from tf_coalign.graph.spec import GraphSpec
 
 
-def fading(ratio: float, hops: int) -> tuple[float, ...]:
+def geometric_hops(ratio: float, hops: int) -> tuple[float, ...]:
     """Weights of hops 0 to `hops` that sum to one, each `ratio` times the one before."""
     weights = [ratio**hop for hop in range(hops + 1)]
     return tuple(weight / sum(weights) for weight in weights)
@@ -34,7 +34,6 @@ class Recipe:
         content_share: The content branch's share in the prediction.
         ego, mixer, labels: The weights of a head on the node's own features, of the `RelationMixer` head, and
             of the training labels that this one reads.
-        alpha, beta: The weights of CoGL's reconstruction and adversarial losses.
         decay: Multiplies the model's weight decay.
     """
 
@@ -42,8 +41,8 @@ class Recipe:
     summary: str = "follows settings of your own"
     hidden: int = 32
     updates: int = 400
-    first_hops: tuple[float, ...] = fading(1.0, 2)
-    second_hops: tuple[float, ...] = fading(0.9, 8)
+    first_hops: tuple[float, ...] = geometric_hops(1.0, 2)
+    second_hops: tuple[float, ...] = geometric_hops(0.9, 8)
     gamma: float = 0.0
     tau: float = 0.0
     rho: float = 0.0
@@ -58,8 +57,6 @@ class Recipe:
     ego: float = 0.0
     mixer: float = 0.0
     labels: float = 0.0
-    alpha: float = 0.0
-    beta: float = 0.0
     feature_dropout: float = 0.5
     node_dropout: float = 0.5
     hidden_dropout: float = 0.5
@@ -80,32 +77,32 @@ CONTENT_ONLY = Recipe(
     updates=200, first_hops=(1,), second_hops=(1,), scale=1, idf=1, node_dropout=0,
 )  # fmt: skip
 BLENDED = Recipe(
-    "blended", "trusts every edge, and gives a fifth of the say to nodes with similar content",
+    "blended", "averages over the edges (80%) and over nodes with similar content (20%)",
     gamma=0.2, agreement=2, idf=0.5,
 )  # fmt: skip
 DEEP = Recipe(
-    "deep", "trusts every edge, and listens many hops away",
-    second_hops=fading(1.2, 8), agreement=1, scale=0.4, feature_dropout=0.2, decay=2,
+    "deep", "averages over the edges, many hops deep",
+    second_hops=geometric_hops(1.2, 8), agreement=1, scale=0.4, feature_dropout=0.2, decay=2,
 )  # fmt: skip
 SCEPTICAL = Recipe(
-    "sceptical", "trusts an edge only as far as its ends agree in class and content, down to a fiftieth",
-    gamma=0.2, agreement=3, tau=2, rho=2, scale=0.4, idf=0.5, content_loss=0.2, alpha=0.4, beta=0.05,
+    "sceptical", "lowers the weight of edges whose ends differ in predicted class or content",
+    gamma=0.2, agreement=3, tau=2, rho=2, scale=0.4, idf=0.5, content_loss=0.2,
 )  # fmt: skip
 CONTENT_FIRST = Recipe(
     "content-first", "goes mostly by content, and trusts only the edges whose ends agree",
-    updates=200, second_hops=fading(0.3, 8), gamma=0.5, agreement=1, tau=2, rho=2, scale=1, idf=1, ego=1,
-    content_loss=1, content_share=0.5, alpha=0.4,
+    updates=200, second_hops=geometric_hops(0.3, 8), gamma=0.5, agreement=1, tau=2, rho=2, scale=1, idf=1,
+    ego=1, content_loss=1, content_share=0.5,
 )  # fmt: skip
 SIMILAR = Recipe(
     "similar", "ignores the edges, and links nodes with similar content instead",
-    updates=200, second_hops=fading(0.5, 8), gamma=1, agreement=1, scale=0.5, idf=1, ego=1,
+    updates=200, second_hops=geometric_hops(0.5, 8), gamma=1, agreement=1, scale=0.5, idf=1, ego=1,
 )  # fmt: skip
 MIXED = Recipe(
-    "mixed", "learns what each relation's neighbours and their labels say, and also smooths over the edges",
-    second_hops=fading(1.0, 2), gamma=0.2, mixer=1, labels=1, scale=1, idf=0.5, node_dropout=0,
+    "mixed", "learns from each relation's neighbours and their labels, and averages over the edges",
+    second_hops=geometric_hops(1.0, 2), gamma=0.2, mixer=1, labels=1, scale=1, idf=0.5, node_dropout=0,
 )  # fmt: skip
 SEPARATE = Recipe(
-    "separate", "learns what each relation's neighbours and their labels say, alike or not",
+    "separate", "learns from each relation's neighbours and their labels, without averaging",
     first_hops=(1,), second_hops=(1,), mixer=1, labels=1, scale=0.5, idf=0.5, node_dropout=0, decay=10,
 )  # fmt: skip
 RESTRAINED = replace(
@@ -118,41 +115,58 @@ MANY_PER_CLASS = 50
 FAR_APART = 100  # nodes for each label, from which labels need more hops to reach them
 
 
+def not_one_class(spec: GraphSpec) -> bool:
+    """Whether a node's target is anything but one class, which sharpened predictions then do not suit."""
+    return not spec.task.exclusive
+
+
 def has_many_labels(spec: GraphSpec) -> bool:
-    return spec.train_count >= min(MANY_PER_CLASS * len(spec.classes), spec.node_count / 5)
+    return spec.train_count >= min(MANY_PER_CLASS * spec.task.label_width, spec.node_count / 5)
 
 
 def supervised(recipe: Recipe, spec: GraphSpec) -> Recipe:
-    """The recipe with less of what stretches a few labels. Many labels then train it further, and sooner."""
+    """Adapts a recipe to many labels: lowers the consistency weight, and turns off the content branch."""
     if recipe is PLAIN:
         return recipe
-    mostly_unlabelled = spec.train_count < spec.node_count / 6 and not spec.multi_label
+    mostly_unlabelled = spec.train_count < spec.node_count / 6 and not not_one_class(spec)
     agreement = min(recipe.agreement, float(mostly_unlabelled))
-    length = float(spec.train_count >= MANY_PER_CLASS * len(spec.classes))  # fewer labels overfit it
-    recipe = replace(recipe, agreement=agreement, content_loss=0, alpha=0, beta=0, length=length)
+    length = float(spec.train_count >= MANY_PER_CLASS * spec.task.label_width)  # fewer labels overfit it
+    recipe = replace(recipe, agreement=agreement, content_loss=0, length=length)
     if recipe.second_hops == Recipe.second_hops:
-        return replace(recipe, updates=200, second_hops=fading(0.9, 4), scale=1)
+        return replace(recipe, updates=200, second_hops=geometric_hops(0.9, 4), scale=1)
     return recipe
 
 
-def candidates(spec: GraphSpec) -> tuple[Recipe, ...]:
-    """The recipes worth racing on a graph. The first is the likeliest to win.
+def suitable_recipes(spec: GraphSpec, preset: str = "best") -> tuple[Recipe, ...]:
+    """The recipes worth trying on a graph. The first is the likeliest to win.
 
     Few labels cannot teach what each relation means, so they are stretched by smoothing and agreement.
     """
     many = has_many_labels(spec)
     if not spec.edge_sets:
         chosen = [SIMILAR, CONTENT_ONLY, replace(SEPARATE, summary=CONTENT_ONLY.summary)]
-    elif many or spec.multi_label or len(spec.edge_sets) > 2 or not spec.content_types:
+    elif many or not_one_class(spec) or len(spec.edge_sets) > 2 or not spec.content_types:
         chosen = [MIXED, SEPARATE, BLENDED, SCEPTICAL, PLAIN, CONTENT_ONLY]
-        chosen += [SIMILAR, RESTRAINED] if len(spec.widths) == 1 and not spec.multi_label else []
+        chosen += [SIMILAR, RESTRAINED] if len(spec.widths) == 1 and not not_one_class(spec) else []
     else:
         far_apart = spec.node_count > FAR_APART * spec.train_count
-        deep = replace(DEEP, second_hops=fading(1.1, 16)) if far_apart else DEEP
+        deep = replace(DEEP, second_hops=geometric_hops(1.1, 16)) if far_apart else DEEP
         chosen = [BLENDED, deep, SCEPTICAL, CONTENT_FIRST, SIMILAR, PLAIN, CONTENT_ONLY]
-    if many or spec.multi_label:
+    if preset != "best":
+        chosen = chosen[:3] if not many else chosen[:1]
+    if many or not_one_class(spec):
         chosen = [supervised(recipe, spec) for recipe in chosen]
     return tuple(replace(recipe, hidden=WIDE) if many else recipe for recipe in chosen)
+
+
+def more_sceptical(recipe: Recipe) -> tuple[Recipe, ...]:
+    """For a recipe that distrusts edges, steps toward distrusting them more."""
+    if recipe.name != SCEPTICAL.name:
+        return ()
+    return tuple(
+        replace(recipe, name=f"{recipe.name}-{level}", tau=level, rho=level, gamma=level / 10)
+        for level in (3, 4)
+    )
 
 
 RECIPES = {
@@ -166,7 +180,7 @@ RECIPES = {
 def as_recipes(given: Any, spec: GraphSpec) -> tuple[Recipe, ...]:
     """One or more recipes, each given as itself, by name or by its config. None is the first candidate."""
     if given is None:
-        return candidates(spec)[:1]
+        return suitable_recipes(spec)[:1]
     if isinstance(given, Recipe):
         return (given,)
     if isinstance(given, Mapping):
@@ -174,7 +188,7 @@ def as_recipes(given: Any, spec: GraphSpec) -> tuple[Recipe, ...]:
         return (Recipe(**fields),)
     if not isinstance(given, str):
         return tuple(recipe for part in given for recipe in as_recipes(part, spec))
-    named = RECIPES | {recipe.name: recipe for recipe in candidates(spec)}
+    named = RECIPES | {recipe.name: recipe for recipe in suitable_recipes(spec)}
     if given not in named:
         raise InputError(f"`recipe` must be one of {list(named)}. Received: {given!r}")
     return (named[given],)

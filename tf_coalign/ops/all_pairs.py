@@ -15,6 +15,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from tf_coalign.ops.gradients import custom_gradient
 from tf_coalign.ops.sparse_adjacency import rows
 
 BLOCK = 32
@@ -49,10 +50,10 @@ class AllPairs:
         self._norm = self._blocks(
             lambda take: tf.reduce_logsumexp(take(self._scores) + absent, 1, keepdims=True)
         )
-        self._carriers = dict(zip(widths, tf.custom_gradient(self._carry)(points, scale), strict=True))
+        self._carriers = dict(zip(widths, custom_gradient(self._carry)(points, scale), strict=True))
 
     def __call__(self, states: tf.Tensor, name: str) -> tf.Tensor:
-        @tf.custom_gradient
+        @custom_gradient
         def product(values: tf.Tensor, carrier: tf.Tensor) -> tuple[tf.Tensor, Callable[..., Any]]:
             values *= self._present
             out = self._blocks(lambda take: tf.matmul(self._rows(take), values))

@@ -1,4 +1,4 @@
-"""Lays a sparse matrix out as an edge list that XLA multiplies quickly.
+"""The ELL layout: a sparse matrix as a padded edge list that XLA multiplies quickly.
 
 XLA has no sparse product, and its scatter is slow. So each target's edges are padded, with edges of weight
 zero, to whole *bundles* of a few edges. A bundle is summed by fused gathers, and only bundles are scattered.
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 EDGE_BUNDLE = 4
 FEATURE_BUNDLE = 8
-RING_BUNDLE = 2  # most sampled sources have one edge
+HOP_BUNDLE = 2  # most sampled sources have one edge
 
 Arrays = dict[str, NDArray[Any]]
 

@@ -1,15 +1,17 @@
 """The feature matrix of one node type, dense or sparse, behind the same few operations."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numpy as np
 import tensorflow as tf
 
 from tf_coalign.arrays import row_blocks
+from tf_coalign.ops.ell_adjacency import EllAdjacency
 from tf_coalign.ops.sparse_adjacency import Size, SparseAdjacency, rows
 
-Elementwise = Callable[[tf.Tensor], tf.Tensor]
+type Elementwise = Callable[[tf.Tensor], tf.Tensor]
 
 
 def positions(values: tf.Tensor) -> tf.Tensor:
@@ -40,6 +42,14 @@ class DenseFeatures:
         """`X.T @ states`."""
         return tf.matmul(self.values, states, transpose_a=True)
 
+    def columns(self, indices: Sequence[int]) -> tf.Tensor:
+        """The columns at these ascending indices, dense: `[nodes, len(indices)]`."""
+        return tf.gather(self.values, tf.constant(indices, tf.int32), axis=1)
+
+    def to_numpy(self) -> Any:
+        """An array, or for sparse features a `csr_array`."""
+        return np.asarray(self.values)
+
     def map(self, function: Elementwise) -> Self:
         """Applies a function that keeps zeros at zero."""
         return type(self)(function(self.values))
@@ -57,9 +67,9 @@ class DenseFeatures:
 
 @dataclass(frozen=True)
 class SparseFeatures:
-    """`X` as links from features to nodes, with the operations of `DenseFeatures`."""
+    """`X` as a sparse matrix whose sources are features, with the operations of `DenseFeatures`."""
 
-    links: SparseAdjacency
+    entries: SparseAdjacency
 
     @classmethod
     def from_tensor(cls, matrix: tf.SparseTensor) -> Self:
@@ -72,17 +82,28 @@ class SparseFeatures:
 
     @property
     def count(self) -> Size:
-        return self.links.targets
+        return self.entries.targets
 
     @property
     def width(self) -> int:
-        return self.links.sources
+        return self.entries.sources
 
     def project(self, kernel: Any) -> tf.Tensor:
-        return self.links.pool(kernel)
+        return self.entries.pool(kernel)
 
     def project_back(self, states: tf.Tensor) -> tf.Tensor:
-        return self.links.pool_back(states)
+        return self.entries.pool_back(states)
+
+    def columns(self, indices: Sequence[int]) -> tf.Tensor:
+        entries, wanted, width = self.entries, tf.constant([*indices, self.width], tf.int32), len(indices)
+        place = tf.searchsorted(wanted, entries.source)
+        cell = tf.where(tf.gather(wanted, place) == entries.source, entries.edge_targets * width + place, -1)
+        return tf.reshape(
+            tf.math.unsorted_segment_sum(entries.weight, cell, self.count * width), [self.count, width]
+        )
+
+    def to_numpy(self) -> Any:
+        return self.entries.to_scipy()
 
     def map(self, function: Elementwise) -> Self:
         return self._change(lambda values, position, column: function(values))
@@ -91,18 +112,19 @@ class SparseFeatures:
         return self._change(lambda values, position, column: values * factors(position))
 
     def row_sums(self) -> tf.Tensor:
-        return self.links.total()
+        return self.entries.segment_sum()
 
     def scale_columns(self, factors: Any) -> Self:
         return self._change(lambda values, position, column: values * tf.gather(factors, column))
 
     def _change(self, function: Callable[[tf.Tensor, tf.Tensor, tf.Tensor], tf.Tensor]) -> Self:
         """Computes new values in both layouts, which is much faster than permuting one into the other."""
-        links, back = self.links, self.links.transpose
-        if back is not None:
-            back = back.weighted(function(back.weight, links.by_source, back.at_target(tf.range(self.width))))
-        weight = function(links.weight, positions(links.weight), links.source)
-        return type(self)(replace(links, weight=weight, transpose=back))
+        entries = self.entries
+        changed = entries.weighted(function(entries.weight, positions(entries.weight), entries.source))
+        if isinstance(entries, EllAdjacency) and (back := entries.transpose) is not None:
+            back = back.weighted(function(back.weight, entries.by_source, back.edge_targets))
+            changed = replace(entries, weight=changed.weight, transpose=back)
+        return type(self)(changed)
 
 
 @dataclass(frozen=True)
@@ -123,6 +145,12 @@ class MappedFeatures:
     def project(self, kernel: Any) -> tf.Tensor:
         return self._read(lambda block: block.project(kernel))
 
+    def columns(self, indices: Sequence[int]) -> tf.Tensor:
+        return self._read(lambda block: block.columns(indices))
+
+    def to_numpy(self) -> Any:
+        return self.matrix
+
     def map(self, function: Elementwise) -> Self:
         return replace(self, change=lambda block: self.change(block).map(function))
 
@@ -138,7 +166,7 @@ class MappedFeatures:
         )
 
 
-Features = DenseFeatures | SparseFeatures
+type Features = DenseFeatures | SparseFeatures
 
 
 def row_lengths(features: Features) -> tf.Tensor:

@@ -32,10 +32,14 @@ class RandomMasks:
 
     Args:
         key: Integers that together name the step.
+        step: The number of updates so far, for a model whose losses come in gradually.
+
+    Attributes:
+        training: Whether there is a key.
     """
 
-    def __init__(self, *key: Any) -> None:
-        self.active = bool(key)
+    def __init__(self, *key: Any, step: Any = None) -> None:
+        self.training, self.step = bool(key), step
         self._state = tf.constant(0, tf.uint32)
         for part in key:
             self._advance(part)
@@ -46,6 +50,10 @@ class RandomMasks:
             return values
         return values * self._mask(rate)(positions(values[:, :1] if whole_rows else values))
 
+    def keep(self, like: tf.Tensor, rate: float) -> tf.Tensor:
+        """Zeros at this rate, and otherwise ones, in the shape of a vector."""
+        return tf.sign(self._mask(rate)(positions(like))) if self.training else tf.ones_like(like)
+
     def drop_features(self, features: Features, rate: Any) -> Features:
         return features.scale_entries(self._mask(rate)) if self._drops(rate) else features
 
@@ -54,7 +62,7 @@ class RandomMasks:
         return self._stream(31)(tf.range(count)) % below
 
     def _drops(self, rate: Any) -> bool:
-        return self.active and (tf.is_tensor(rate) or rate > 0)
+        return self.training and (tf.is_tensor(rate) or rate > 0)
 
     def _mask(self, rate: Any) -> Elementwise:
         stream = self._stream(24)

@@ -1,17 +1,14 @@
-"""Weighted edges as a sparse matrix: the products, sums and softmax that every layer is written in."""
+"""Weighted edges as a sparse matrix: the few products, sums and softmax that every layer is written in."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numpy as np
+import scipy.sparse as sp
 import tensorflow as tf
 
-from tf_coalign.arrays import BLOCK_VALUES
-
-Size = Any  # an int, or a scalar tensor where the shape is not static
-
-MANY_VALUES = 2**20  # below this, a loop over blocks costs more in compiling than it saves
-CACHED_VALUES = 2**17
+type Size = Any  # an int, or a scalar tensor where the shape is not static
 
 
 def rows(tensor: tf.Tensor) -> Size:
@@ -19,137 +16,105 @@ def rows(tensor: tf.Tensor) -> Size:
     return tf.shape(tensor)[0] if tensor.shape[0] is None else tensor.shape[0]
 
 
+def in_xla() -> bool:
+    """Whether the operations that are made now will be compiled by XLA."""
+    return not tf.executing_eagerly() and tf.__internal__.get_enclosing_xla_context() is not None
+
+
 @dataclass(frozen=True)
 class SparseAdjacency:
-    """The matrix `A[target, source] = weight`, laid out as `bundles.bundle_edges` describes.
+    """The matrix `A[target, source] = weight`, as an edge list in any order (COO).
+
+    `EllAdjacency` has the same operations on the padded layout that XLA multiplies quickly.
 
     Attributes:
-        source, weight: `[edges]`. Padding has weight zero.
-        owner: `[edges / bundle]`, the target that each bundle's edges share.
-        by_source: `[edges]`. Without it there is no transpose, and gradients are TensorFlow's own.
-        transpose: The result of `transposed`, if it is at hand.
+        source, target, weight: `[edges]`.
+        targets, sources: The shape of the matrix.
     """
 
     source: tf.Tensor
-    owner: tf.Tensor
+    target: tf.Tensor
     weight: tf.Tensor
     targets: Size
     sources: Size = None
-    bundle: int = 1
-    by_source: Any = None
-    transpose: SparseAdjacency | None = None
 
     @classmethod
-    def join(cls, parts: Sequence[Self]) -> Self:
-        """The sum of matrices of one shape, as one edge list."""
-        first = parts[0]
-        if len(parts) == 1:
-            return first
-        joined = {
-            name: tf.concat([getattr(part, name) for part in parts], 0)
-            for name in ("source", "owner", "weight")
-        }
-        joined["by_source"] = None
-        if all(part.by_source is not None for part in parts):
-            starts = [sum(rows(before.source) for before in parts[:i]) for i in range(len(parts))]
-            joined["by_source"] = tf.concat([p.by_source + s for p, s in zip(parts, starts, strict=True)], 0)
-        return replace(first, **joined)
-
-    def weighted(self, weight: tf.Tensor) -> Self:
-        """The same edges with other weights, which must be zero on the padding."""
-        return replace(self, weight=weight, transpose=None)
-
-    def transposed(self) -> SparseAdjacency:
-        order = self._bundled(self.by_source)
-        return self.transpose or SparseAdjacency(
-            source=tf.gather(self.owner, self.by_source // self.bundle),
-            owner=tf.gather(self.source, order[:, 0]),
-            weight=tf.gather(self.weight, self.by_source),
-            targets=self.sources,
-            sources=self.targets,
-            bundle=self.bundle,
+    def empty(cls, targets: Size) -> SparseAdjacency:
+        return SparseAdjacency(
+            tf.zeros([0], tf.int32), tf.zeros([0], tf.int32), tf.zeros([0]), targets, targets
         )
 
+    def plus(self, others: Sequence[Self]) -> Self:
+        """The sum with other matrices of this shape and layout, as one edge list."""
+        if not others:
+            return self
+        names = ("source", "target", "weight")
+        return replace(
+            self, **{key: tf.concat([getattr(part, key) for part in (self, *others)], 0) for key in names}
+        )
+
+    def weighted(self, weight: tf.Tensor) -> Self:
+        """The same edges with other weights."""
+        return replace(self, weight=weight)
+
+    def transposed(self) -> SparseAdjacency:
+        return SparseAdjacency(self.target, self.source, self.weight, self.sources, self.targets)
+
+    @property
+    def edge_targets(self) -> tf.Tensor:
+        """`[edges]`: the target of each edge."""
+        return self.target
+
     def pool(self, values: Any) -> tf.Tensor:
-        """`A @ values`: `[sources, width]` to `[targets, width]`."""
-        if self.by_source is None:
-            return self._sum(lambda source, _: tf.gather(values, source), values.shape[-1])
-
-        @tf.custom_gradient
-        def product(values: tf.Tensor, weight: tf.Tensor) -> tuple[tf.Tensor, Callable[..., Any]]:
-            plain = replace(self, weight=weight, by_source=None)
-            return plain.pool(values), lambda up: (self.transposed().pool(up), plain.dot(up, values))
-
-        return product(tf.convert_to_tensor(values), self.weight)
+        """`A @ values` (SpMM): `[sources, width]` to `[targets, width]`."""
+        if isinstance(values, tf.Variable) and self.is_small:  # reads only the rows that it needs
+            return self.segment_sum(self.at_source(values) * self.weight[:, None])
+        ends = tf.cast(tf.stack([self.edge_targets, self.source], axis=1), tf.int64)
+        shape = tf.cast(tf.stack([self.targets, rows(values)]), tf.int64)
+        pooled = tf.raw_ops.SparseTensorDenseMatMul(
+            a_indices=ends, a_values=self.weight, a_shape=shape, b=values
+        )
+        return tf.ensure_shape(
+            pooled, [None if tf.is_tensor(self.targets) else self.targets, values.shape[1]]
+        )
 
     def pool_back(self, values: tf.Tensor) -> tf.Tensor:
-        """`A.T @ values`, with no gradient for the weights."""
-        return tf.custom_gradient(lambda given: (self.transposed().pool(given), self.pool))(values)
+        """`A.T @ values`."""
+        return SparseAdjacency(self.edge_targets, self.source, self.weight, self.sources).pool(values)
 
-    def dot(self, at_targets: tf.Tensor, at_sources: Any) -> tf.Tensor:
-        """The dot product of the rows at each edge's two ends: `[edges]`."""
-        if self.by_source is None:
-            return self._compare(tf.multiply, at_targets, at_sources)
+    def pool_max(self, values: Any) -> tf.Tensor:
+        """The largest value among each target's sources, in each column. Zero for a target without any."""
 
-        @tf.custom_gradient
-        def product(left: tf.Tensor, right: tf.Tensor) -> tuple[tf.Tensor, Callable[..., Any]]:
-            def gradient(up: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-                return self.weighted(up).pool(right), self.weighted(up).transposed().pool(left)
+        def largest(columns: Any) -> tf.Tensor:
+            found = tf.where(self.weight[:, None] > 0, self.at_source(columns), tf.float32.min)
+            found = tf.math.unsorted_segment_max(found, self.edge_targets, self.targets)
+            return tf.where(found > tf.float32.min, found, 0.0)
 
-            return replace(self, by_source=None).dot(left, right), gradient
+        if self.is_small:
+            return largest(values)
+        return tf.concat([largest(values[:, at : at + 4]) for at in range(0, values.shape[1], 4)], axis=1)
 
-        return product(at_targets, tf.convert_to_tensor(at_sources))
+    def sddmm(self, at_targets: tf.Tensor, at_sources: Any) -> tf.Tensor:
+        """`[edges]`: the dot product of the rows at each edge's two ends."""
+        return self._compare(tf.multiply, at_targets, at_sources)
 
-    def distance(self, at_targets: tf.Tensor, at_sources: Any, scale: tf.Tensor) -> tf.Tensor:
-        """`scale . |a - b|` for the rows at each edge's two ends, with no `[edges, width]` tensor."""
-        if self.by_source is None:
-            return self._compare(lambda a, b: tf.abs(a - b), at_targets, at_sources, scale)
-
-        def signs(links: SparseAdjacency, own: tf.Tensor, other: tf.Tensor) -> tf.Tensor:
-            return links._sum(lambda s, t: tf.sign(tf.gather(own, t) - tf.gather(other, s)), own.shape[-1])
-
-        @tf.custom_gradient
-        def measure(
-            left: tf.Tensor, right: tf.Tensor, scale: tf.Tensor
-        ) -> tuple[tf.Tensor, Callable[..., Any]]:
-            def gradient(up: tf.Tensor) -> tuple[tf.Tensor, ...]:
-                ahead, back = (
-                    signs(self.weighted(up), left, right),
-                    signs(self.weighted(up).transposed(), right, left),
-                )
-                return (
-                    ahead * scale,
-                    back * scale,
-                    tf.reduce_sum(ahead * left, 0) + tf.reduce_sum(back * right, 0),
-                )
-
-            return replace(self, by_source=None).distance(left, right, scale), gradient
-
-        return measure(at_targets, tf.convert_to_tensor(at_sources), tf.convert_to_tensor(scale))
+    def l1_distance(self, at_targets: tf.Tensor, at_sources: Any, scale: tf.Tensor) -> tf.Tensor:
+        """`[edges]`: `scale . |a - b|` for the rows at each edge's two ends."""
+        return self._compare(lambda a, b: tf.abs(a - b), at_targets, at_sources, scale)
 
     def at_source(self, values: Any) -> tf.Tensor:
         """Each edge's source row: `[sources, ...]` to `[edges, ...]`."""
-        if self.by_source is None:
-            return tf.gather(values, self.source)
-
-        def gradient(up: tf.Tensor) -> tf.Tensor:
-            return self.transposed().total(tf.gather(up, self.by_source))
-
-        return tf.custom_gradient(lambda given: (tf.gather(given, self.source), gradient))(values)
+        return tf.gather(values, self.source)
 
     def at_target(self, values: tf.Tensor) -> tf.Tensor:
         """Each edge's target row: `[targets, ...]` to `[edges, ...]`."""
-        owned = tf.gather(values, self.owner)
-        if self.bundle == 1:
-            return owned
-        return tf.reshape(tf.stack([owned] * self.bundle, axis=1), [-1, *values.shape[1:]])
+        return tf.gather(values, self.target)
 
-    def total(self, values: tf.Tensor | None = None) -> tf.Tensor:
-        """Sums values on edges, by default the weights, into their targets."""
-        values = self.weight if values is None else values
-        if self.bundle > 1:
-            values = sum(tf.unstack(self._bundled(values), axis=1))
-        return tf.math.unsorted_segment_sum(values, self.owner, self.targets)
+    def segment_sum(self, values: tf.Tensor | None = None) -> tf.Tensor:
+        """Sums values on edges into their targets. By default the weights, which gives the degrees."""
+        return tf.math.unsorted_segment_sum(
+            self.weight if values is None else values, self.target, self.targets
+        )
 
     def softmax(self, scores: tf.Tensor, *, loop: bool = False) -> Self:
         """Weights in proportion to `weight * exp(scores)` that sum to one at every target with an edge.
@@ -157,60 +122,31 @@ class SparseAdjacency:
         With `loop`, each target also has a self-loop of score zero, which takes what is left of one.
         """
         real = tf.where(self.weight > 0, scores, -1e30)
-        peak = tf.math.unsorted_segment_max(tf.reduce_max(self._bundled(real), 1), self.owner, self.targets)
-        peak = tf.stop_gradient(tf.maximum(peak, 0.0 if loop else -1e30))
+        peak = tf.stop_gradient(tf.maximum(self._segment_max(real), 0.0 if loop else -1e30))
         raised = self.weight * tf.exp(real - self.at_target(peak))
-        total = self.total(raised) + (tf.exp(-peak) if loop else 0.0)
+        total = self.segment_sum(raised) + (tf.exp(-peak) if loop else 0.0)
         return self.weighted(raised * self.at_target(tf.math.reciprocal_no_nan(total)))
 
-    def averaging(self) -> Self:
-        """The same edges, with each target's weights scaled to sum to one."""
-        return self.weighted(self.weight * self.at_target(tf.math.reciprocal_no_nan(self.total())))
+    def row_normalised(self) -> Self:
+        """The same edges, with each target's weights scaled to sum to one, so that `pool` takes a mean."""
+        return self.weighted(self.weight * self.at_target(tf.math.reciprocal_no_nan(self.segment_sum())))
+
+    def to_scipy(self) -> sp.csr_array:
+        ends = np.asarray(self.edge_targets), np.asarray(self.source)
+        matrix = sp.csr_array((np.asarray(self.weight), ends), shape=(int(self.targets), int(self.sources)))
+        matrix.eliminate_zeros()
+        return matrix
+
+    @property
+    def is_small(self) -> bool:
+        """Whether a row for each edge is affordable. The edges of a request have no static number."""
+        return (self.source.shape[0] or 0) < 2**16
+
+    def _segment_max(self, values: tf.Tensor) -> tf.Tensor:
+        return tf.math.unsorted_segment_max(values, self.target, self.targets)
 
     def _compare(
         self, pair: Callable[..., tf.Tensor], left: tf.Tensor, right: Any, scale: Any = 1.0
     ) -> tf.Tensor:
         """For each edge, `scale . pair(left[target], right[source])`."""
-        width, parts = left.shape[1], (self.owner[:, None], self._bundled(self.source))
-
-        def compare(ends: Sequence[tf.Tensor]) -> tf.Tensor:
-            return tf.reduce_sum(scale * pair(tf.gather(left, ends[0]), tf.gather(right, ends[1])), axis=2)
-
-        if self.bundle == 1 or self.source.shape[0] * width < MANY_VALUES:
-            return tf.reshape(compare(parts), [-1])
-        # XLA stores all the gathered rows before it reduces them. So they go in blocks that fit in a cache.
-        bundles, block = self.owner.shape[0], max(1, CACHED_VALUES // (width * self.bundle))
-        blocks = [
-            tf.reshape(tf.pad(part, [[0, -bundles % block], [0, 0]]), [-1, block, part.shape[1]])
-            for part in parts
-        ]
-        return tf.reshape(tf.map_fn(compare, blocks, fn_output_signature=tf.float32), [-1])[
-            : self.source.shape[0]
-        ]
-
-    def _sum(self, message: Callable[[tf.Tensor, tf.Tensor], tf.Tensor], width: int) -> tf.Tensor:
-        """Sums `weight * message(source, target)` into the targets, in blocks if there are many edges."""
-        if self.bundle == 1:
-            messages = message(self.source, self.owner) * self.weight[:, None]
-            return tf.math.unsorted_segment_sum(messages, self.owner, self.targets)
-        parts = self._bundled(self.source), self._bundled(self.weight), self.owner[:, None]
-        bundles, block = self.owner.shape[0], BLOCK_VALUES // width
-
-        def sums(source: tf.Tensor, weight: tf.Tensor, owner: tf.Tensor) -> tf.Tensor:
-            columns = zip(tf.unstack(source, axis=1), tf.unstack(weight, axis=1), strict=True)
-            # Skipping edges of weight zero also keeps XLA from sharing one gather between two products,
-            # which it could then fuse into neither.
-            ends = [(tf.where(w == 0, 0, at), tf.where(w == 0, 0, owner[:, 0]), w) for at, w in columns]
-            return tf.add_n([message(at, to) * w[:, None] for at, to, w in ends])
-
-        def add_block(start: tf.Tensor, out: tf.Tensor, length: int = block) -> tuple[tf.Tensor, tf.Tensor]:
-            source, weight, owner = (tf.slice(part, [start, 0], [length, part.shape[1]]) for part in parts)
-            return start + length, tf.tensor_scatter_nd_add(out, owner, sums(source, weight, owner))
-
-        if bundles <= 2 * block:
-            return tf.math.unsorted_segment_sum(sums(*parts), self.owner, self.targets)
-        first = add_block(tf.constant(0), tf.zeros([self.targets, width]), (bundles - 1) % block + 1)
-        return tf.while_loop(lambda start, _: start < bundles, add_block, first)[1]
-
-    def _bundled(self, values: Any) -> tf.Tensor:
-        return tf.reshape(values, [rows(self.owner), self.bundle, *values.shape[1:]])
+        return tf.reduce_sum(scale * pair(self.at_target(left), self.at_source(right)), axis=1)

@@ -16,8 +16,10 @@ from tf_coalign.errors import InputError, ServingError
 from tf_coalign.io.schema import Schema
 from tf_coalign.io.shapes.link_cells import LinkCells
 from tf_coalign.io.tables import DEFAULT_RELATION
+from tf_coalign.tasks import TASKS, Task
 
-FORMAT = 1
+FORMAT = 2
+FORMAT_1_TASK = "classification"  # its multi-label exports give the same outputs
 EXTRAS = Path("assets.extra")
 DESCRIPTION_FILE = EXTRAS / "tf_coalign.json"
 KNOWN, NEW, SIMILAR, SIMILAR_TO_NEW, DESCRIBE = (
@@ -88,15 +90,18 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Description:
-    """The schema of the training tables, the class names, and the inputs of each labelled type."""
+    """The schema of the training tables, the class names, each labelled type's inputs, and the task."""
 
     schema: Schema
     classes: tuple[str, ...]
     inputs: dict[str, Inputs]
+    task: str
 
     @classmethod
-    def of(cls, schema: Schema, classes: tuple[str, ...]) -> Self:
-        return cls(schema, classes, {name: Inputs.of(schema, name) for name in schema.labelled})
+    def of(cls, schema: Schema, task: Task) -> Self:
+        return cls(
+            schema, task.classes, {name: Inputs.of(schema, name) for name in schema.labelled}, task.name
+        )
 
     def signature(self, name: str, node_type: str | None = None) -> str:
         """The first labelled type has the plain names. Those of another end in its name."""
@@ -123,7 +128,12 @@ class Description:
                 )
                 for name, own in data["inputs"].items()
             }
-            return cls(Schema.from_json(json.dumps(data["schema"])), tuple(data["classes"]), inputs)
+            return cls(
+                Schema.from_json(json.dumps(data["schema"])),
+                tuple(data["classes"]),
+                inputs,
+                TASKS[data.get("task", FORMAT_1_TASK)].name,
+            )
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise ServingError(f"{origin}: the export's description is damaged: {error!r}") from error
 

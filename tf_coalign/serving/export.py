@@ -9,11 +9,11 @@ from tensorflow_serving.apis import prediction_log_pb2
 from tf_coalign.errors import InputError, ServingError
 from tf_coalign.graph.graph import Graph
 from tf_coalign.io.schema import Schema
-from tf_coalign.models import GraphModel
+from tf_coalign.models.base import GraphModel
 from tf_coalign.serving.clients.grpc import predict_request
 from tf_coalign.serving.description import DESCRIPTION_FILE, EXTRAS, Description
 from tf_coalign.serving.examples import example_requests
-from tf_coalign.serving.signatures import Stored
+from tf_coalign.serving.signatures import ExportedGraph
 from tf_coalign.serving.versions import add_version, check_base
 
 WARMUP_FILE = EXTRAS / "tf_serving_warmup_requests"
@@ -29,11 +29,11 @@ def export(model: GraphModel, graph: Graph, folder: str | Path) -> Path:
     """
     if not isinstance(model, GraphModel) or not isinstance(graph, Graph):
         received = f"{type(model).__name__} and {type(graph).__name__}"
-        raise InputError(f"`export` takes a model of this package and its `Graph`. Received: {received}.")
+        raise InputError(f"`export` takes a `GraphModel` and its `Graph`. Received: {received}.")
     folder = Path(folder)
     check_base(folder)
-    description = Description.of(Schema.of(graph.tables), graph.spec.classes)
-    stored = Stored(model, graph, description)
+    description = Description.of(Schema.of(graph.tables), model.spec.task)
+    stored = ExportedGraph(model, graph, description)
     signatures = stored.signatures()
 
     def write(draft: Path) -> None:

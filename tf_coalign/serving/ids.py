@@ -79,7 +79,7 @@ class IdTable:
         pairs, slot = tf.unique(tf.gather(owner * self.size + source, kept))
         links = SparseAdjacency(
             source=tf.cast(pairs % self.size, tf.int32),
-            owner=tf.cast(pairs // self.size, tf.int32),
+            target=tf.cast(pairs // self.size, tf.int32),
             weight=tf.math.unsorted_segment_max(tf.gather(weight, kept), slot, tf.size(pairs)),
             targets=count,
         )

@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import psutil
 import scipy.sparse as sp
 import tensorflow as tf
 
@@ -17,6 +16,7 @@ from tf_coalign.graph.batches.subgraph import Matrix
 from tf_coalign.graph.neighbours.knn import PROBES, top_per_row
 from tf_coalign.ops.feature_matrix import DenseFeatures, Features, SparseFeatures
 from tf_coalign.ops.sparse_adjacency import SparseAdjacency
+from tf_coalign.resources import available_memory
 
 QUERY_POSTINGS = 8000  # the most that a query reads; each word gets its share of the query's squared length
 POSTINGS = 512  # how many of the heaviest nodes are listed for a word
@@ -60,24 +60,24 @@ class SparseIndex:
 
     def cosines(self, query: SparseFeatures, row: tf.Tensor, node: tf.Tensor) -> tf.Tensor:
         """For each pair of a query row and a stored node."""
-        links, (pair, word, value) = query.links, self.rows.take(node)
-        cells = tf.concat([self._cell(links.owner, links.source), [tf.int64.max]], 0)
+        entries, (pair, word, value) = query.entries, self.rows.take(node)
+        cells = tf.concat([self._cell(entries.target, entries.source), [tf.int64.max]], 0)
         wanted = self._cell(tf.gather(row, pair), word)
         at = tf.searchsorted(cells, wanted)
-        own = tf.where(tf.gather(cells, at) == wanted, tf.gather(tf.pad(links.weight, [[0, 1]]), at), 0.0)
+        own = tf.where(tf.gather(cells, at) == wanted, tf.gather(tf.pad(entries.weight, [[0, 1]]), at), 0.0)
         return tf.math.unsorted_segment_sum(own * value, pair, tf.size(node))
 
     def search(self, query: SparseFeatures, count: int) -> tuple[tf.Tensor, tf.Tensor]:
         """`[rows, count]` nodes and cosines, the nearest first. Empty places have `NO_COSINE`."""
-        links, listed = query.links, SHORTLIST * count
-        starts = tf.searchsorted(links.owner, tf.range(query.count + 1))
-        shares = tf.cast(QUERY_POSTINGS * links.weight**2, tf.int64) + 1
+        entries, listed = query.entries, SHORTLIST * count
+        starts = tf.searchsorted(entries.target, tf.range(query.count + 1))
+        shares = tf.cast(QUERY_POSTINGS * entries.weight**2, tf.int64) + 1
 
         def shortlist(row: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
             own = slice(starts[row], starts[row + 1])
-            word, node, value = self.postings.take(links.source[own], shares[own])
+            word, node, value = self.postings.take(entries.source[own], shares[own])
             nodes, slot = tf.unique(node)
-            products = value * tf.gather(links.weight[own], word)
+            products = value * tf.gather(entries.weight[own], word)
             return _best(nodes, tf.math.unsorted_segment_sum(products, slot, tf.size(nodes)), listed)
 
         nodes, rough = _each_row(shortlist, query.count, listed)
@@ -128,7 +128,7 @@ class DenseIndex:
 
 def build_index(unit: Matrix) -> Any:
     """The index for rows of length one. Its queries must be of the same form, and of length one."""
-    if is_large(unit) and 2 * unit.nbytes > psutil.virtual_memory().available:
+    if is_large(unit) and 2 * unit.nbytes > available_memory():
         raise ServingError(
             f"The export would hold {unit.nbytes / 2**30:.1f} GiB of features, too much for this memory. "
             "Export on a larger machine, or train with --model hane, whose export holds none."
@@ -139,9 +139,9 @@ def build_index(unit: Matrix) -> Any:
 def unit_length(features: Features) -> Features:
     if isinstance(features, DenseFeatures):
         return DenseFeatures(tf.math.l2_normalize(features.values, axis=1))
-    links: SparseAdjacency = features.links
-    lengths = tf.gather(tf.sqrt(links.total(tf.square(links.weight))), links.owner)
-    return SparseFeatures(replace(links, weight=tf.math.divide_no_nan(links.weight, lengths)))
+    entries: SparseAdjacency = features.entries
+    lengths = tf.gather(tf.sqrt(entries.segment_sum(tf.square(entries.weight))), entries.target)
+    return SparseFeatures(replace(entries, weight=tf.math.divide_no_nan(entries.weight, lengths)))
 
 
 def _best(nodes: tf.Tensor, scores: tf.Tensor, count: int) -> tuple[tf.Tensor, tf.Tensor]:

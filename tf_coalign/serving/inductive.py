@@ -1,9 +1,10 @@
-"""The view of new nodes. They read the stored states of their neighbours and change none of them."""
+"""Inductive inference: the view of new nodes, which read their neighbours' cached states and change none."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import scipy.sparse as sp
 import tensorflow as tf
 
@@ -11,7 +12,8 @@ from tf_coalign.graph.graph import Graph
 from tf_coalign.graph.neighbours.cosine import similarity_rank
 from tf_coalign.graph.neighbours.knn import CONTENT_NEIGHBOURS, LEAST_COSINE
 from tf_coalign.graph.spec import EdgeSetSpec
-from tf_coalign.graph.view import GraphView
+from tf_coalign.graph.view.embedding_cache import EmbeddingCache
+from tf_coalign.graph.view.view import EdgeFeatures, GraphView, merged
 from tf_coalign.ops.feature_matrix import DenseFeatures, Features, SparseFeatures
 from tf_coalign.ops.sparse_adjacency import SparseAdjacency
 from tf_coalign.serving.index import build_index, host_variable, unit_length
@@ -19,11 +21,11 @@ from tf_coalign.serving.index import build_index, host_variable, unit_length
 MOST_WEIGHT = 1e12  # in units of the typical one; keeps sums of weights finite
 
 
-class Arrivals:
+class NewNodeViews:
     """Attaches new nodes of one type to a stored graph.
 
     Args:
-        stored: Variables holding the `states` of `model.infer`.
+        stored: The tables of the embedding cache, as variables.
         content: Whether the model reads content neighbours and similarities. Only then is an index kept.
     """
 
@@ -49,20 +51,24 @@ class Arrivals:
         """
         features = self._features(columns, count)
         query = None if self.index is None else unit_length(features.scale_columns(self.to_tfidf))
-        empty = SparseAdjacency(tf.zeros([0], tf.int32), tf.zeros([0], tf.int32), tf.zeros([0]), count)
-        edges = {way: given.get(way.name, empty) for way in self.spec.edge_sets}
+        by_set = {way: given.get(way.name, SparseAdjacency.empty(count)) for way in self.spec.edge_sets}
+        edge_sets = tuple(self._flat(way, edges) for way, edges in by_set.items())
+        derived = EdgeFeatures(
+            self._content(query),
+            tuple(self._rank(way, edges, query) for way, edges in by_set.items()),
+            tuple(tf.zeros_like(edges.weight) for edges in edge_sets),
+        )
         return GraphView(
             spec=self.spec,
             sizes={self.type: count},
             features={self.type: features},
-            edge_sets=tuple(self._flat(way, links) for way, links in edges.items()),
-            known=tf.zeros([count, len(self.spec.classes)]),
+            edge_sets=edge_sets,
+            adjacency=merged(edge_sets, SparseAdjacency, count),
+            labels=tf.fill([count, 1], np.nan),
             present=tf.ones([count]),
             omitted=tf.zeros([count]),
-            content=self._content(query),
-            rank=tuple(self._rank(way, links, query) for way, links in edges.items()),
-            returning=tuple(tf.zeros_like(links.weight) for links in edges.values()),
-            stored=self.stored,
+            derive=lambda: derived,
+            cache=EmbeddingCache("read", self.stored),
         )
 
     def _features(self, columns: Mapping[str, tf.Tensor], count: Any) -> Features:
@@ -71,9 +77,9 @@ class Arrivals:
             return SparseFeatures.from_tensor(matrix)
         return DenseFeatures(tf.ensure_shape(tf.sparse.to_dense(matrix), [None, self.encoder.width]))
 
-    def _flat(self, way: EdgeSetSpec, links: SparseAdjacency) -> SparseAdjacency:
-        weight = tf.minimum(links.weight / way.unit, MOST_WEIGHT)
-        return replace(links, source=links.source + self.starts[way.source_type], weight=weight)
+    def _flat(self, way: EdgeSetSpec, edges: SparseAdjacency) -> SparseAdjacency:
+        weight = tf.minimum(edges.weight / way.unit, MOST_WEIGHT)
+        return replace(edges, source=edges.source + self.starts[way.source_type], weight=weight)
 
     def _content(self, query: Any) -> SparseAdjacency | None:
         if self.index is None:
@@ -83,8 +89,8 @@ class Arrivals:
         weight = tf.cast(tf.reshape(cosines, [-1]) >= LEAST_COSINE, tf.float32)
         return SparseAdjacency(source, tf.range(tf.size(source)) // CONTENT_NEIGHBOURS, weight, query.count)
 
-    def _rank(self, way: EdgeSetSpec, links: SparseAdjacency, query: Any) -> tf.Tensor:
+    def _rank(self, way: EdgeSetSpec, edges: SparseAdjacency, query: Any) -> tf.Tensor:
         if self.index is None or not way.source_type == way.target_type == self.type:
-            return tf.ones_like(links.weight)
-        cosines = self.index.cosines(query, links.owner, links.source)
+            return tf.ones_like(edges.weight)
+        cosines = self.index.cosines(query, edges.target, edges.source)
         return similarity_rank(cosines, self.spec.similarity_knots[self.type])

@@ -9,26 +9,26 @@ from sklearn.preprocessing import normalize
 
 from tf_coalign.errors import ServingError
 from tf_coalign.graph.graph import Graph
-from tf_coalign.models import CoGL, GraphModel
+from tf_coalign.models.base import GraphModel
 from tf_coalign.ops.feature_matrix import DenseFeatures
 from tf_coalign.ops.random_masks import RandomMasks
 from tf_coalign.serving.description import DESCRIBE, ID, KNOWN, NEW, SIMILAR, SIMILAR_TO_NEW, Description
 from tf_coalign.serving.ids import IdTable
 from tf_coalign.serving.index import NO_COSINE, DenseIndex, host_variable
-from tf_coalign.serving.inductive import Arrivals
+from tf_coalign.serving.inductive import NewNodeViews
 
 SIMILAR_NODES = 10
 STRINGS = tf.TensorSpec([None], tf.string)
 
-Tensors = dict[str, tf.Tensor]
+type Tensors = dict[str, tf.Tensor]
 
 
-class Stored:
+class ExportedGraph:
     """What one pass over the whole graph leaves behind, for all types."""
 
     def __init__(self, model: GraphModel, graph: Graph, description: Description) -> None:
         self.model, self.graph, self.description = model, graph, description
-        self.content = model.reads_content and not isinstance(model, CoGL)  # CoGL reads it only to train
+        self.content = model.serves_content
         self.outputs = model.infer(graph.whole(content=self.content), states=True)
         if not all(np.isfinite(part).all() for part in tf.nest.flatten([self.outputs, model.get_weights()])):
             raise ServingError("The model gives NaN or infinity, so nothing was exported. Train it again.")
@@ -37,9 +37,9 @@ class Stored:
             name: host_variable(states.pop(name)) for name in list(states)
         }  # never two copies of all
         self.ids = {name: IdTable(table.ids) for name, table in graph.tables.nodes.items()}
-        self.classes, self.json = host_variable(description.classes), host_variable(description.to_json())
+        self.answer, self.json = model.head.serving(), host_variable(description.to_json())
         # Held here because a traced function refers to its variables only weakly.
-        self.answers = {name: Answers(self, name) for name in description.inputs}
+        self.by_type = {name: TypeSignatures(self, name) for name in description.inputs}
 
     def describe(self, inputs: Tensors) -> Tensors:
         return {"description": tf.fill(tf.shape(inputs[ID]), self.json)}
@@ -47,7 +47,7 @@ class Stored:
     def signatures(self) -> dict[str, Any]:
         """Concrete functions by name."""
         functions = {DESCRIBE: _trace(self.describe, {ID: STRINGS})}
-        for node_type, own in self.answers.items():
+        for node_type, own in self.by_type.items():
             for name, function, specs in [
                 (KNOWN, own.known, {ID: STRINGS}),
                 (NEW, own.new, own.specs),
@@ -58,30 +58,34 @@ class Stored:
         return functions
 
 
-class Answers:
+class TypeSignatures:
     """The signatures of one labelled type."""
 
-    def __init__(self, stored: Stored, node_type: str) -> None:
+    def __init__(self, stored: ExportedGraph, node_type: str) -> None:
         graph, self.stored, self.ids = stored.graph, stored, stored.ids[node_type]
         self.inputs, span = stored.description.inputs[node_type], graph.tables.span(node_type)
-        self.arrivals = Arrivals(graph, node_type, stored.states, content=stored.content)
+        self.views = NewNodeViews(graph, node_type, stored.states, content=stored.content)
         self.logits, self.embedding = (
             host_variable(stored.outputs[name][span]) for name in ("logits", "embedding")
         )
         self.index = DenseIndex(normalize(stored.outputs["embedding"][span]))
         self.names = host_variable(graph.tables.nodes[node_type].ids.to_numpy(object))
-        specs = {name: self.arrivals.encoder.specs[column] for name, column in self.inputs.columns.items()}
+        specs = {name: self.views.encoder.specs[column] for name, column in self.inputs.columns.items()}
         self.specs = specs | dict.fromkeys(self.inputs.neighbours, STRINGS) or {ID: STRINGS}
         self._forward = tf.function(self._run_model, autograph=False)  # saved once, for both signatures
 
     def known(self, inputs: Tensors) -> Tensors:
         rows = self.ids.rows(inputs[ID])
         logits, embedding = (tf.gather(table, tf.maximum(rows, 0)) for table in (self.logits, self.embedding))
-        return self._classify(logits, embedding, rows >= 0) | {"known": rows >= 0}
+        return self._answer(logits, embedding, rows >= 0) | {"known": rows >= 0}
 
     def new(self, inputs: Tensors) -> Tensors:
         logits, embedding, unknown = self._forward(inputs)
-        return self._classify(logits, embedding, unknown >= 0) | {"unknown_neighbours": unknown}
+        values = self.views.encoder.unknown_values(self._columns(inputs), rows=tf.size(unknown))
+        return self._answer(logits, embedding, unknown >= 0) | {
+            "unknown_neighbours": unknown,
+            "unknown_values": values,
+        }
 
     def similar(self, inputs: Tensors) -> Tensors:
         rows = self.ids.rows(inputs[ID])
@@ -93,31 +97,26 @@ class Answers:
         nobody = tf.fill(tf.shape(unknown), -1)
         return self._nearest(embedding, nobody, unknown >= 0) | {"unknown_neighbours": unknown}
 
+    def _columns(self, inputs: Tensors) -> Tensors:
+        return {column: inputs[name] for name, column in self.inputs.columns.items()}
+
     def _run_model(self, inputs: Tensors) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         count = tf.shape(next(iter(inputs.values())))[0]
         given, unknown = {}, tf.zeros([count], tf.int32)
         for name, listed in self.inputs.neighbours.items():
             # Messages flow toward the new node, which is against the relation when it is the source.
             wanted = listed.relation, listed.ends == ("source",)
-            way = next(way for way in self.arrivals.spec.edge_sets if (way.relation, way.reverse) == wanted)
+            way = next(way for way in self.views.spec.edge_sets if (way.relation, way.reverse) == wanted)
             given[way.name], missed = self.stored.ids[way.source_type].links(inputs[name], way.unit)
             unknown += missed
-        columns = {column: inputs[name] for name, column in self.inputs.columns.items()}
-        outputs = self.stored.model.forward(self.arrivals.view(columns, given, count), RandomMasks())
+        outputs = self.stored.model.forward(
+            self.views.view(self._columns(inputs), given, count), RandomMasks()
+        )
         return outputs.logits, outputs.embedding, unknown
 
-    def _classify(self, logits: tf.Tensor, embedding: tf.Tensor, answered: tf.Tensor) -> Tensors:
-        calibration, answered = self.stored.model.calibration, answered[:, None]
-        probabilities = tf.where(answered, calibration(logits), 0.0)
-        chosen = calibration.decide(probabilities) & answered
-        classes = tf.broadcast_to(self.stored.classes, tf.shape(chosen))
-        joined = tf.strings.reduce_join(tf.where(chosen, "|" + classes, ""), axis=1)
-        return {
-            "label": tf.strings.regex_replace(joined, r"^\|", "", replace_global=False),
-            "classes": tf.ensure_shape(classes, chosen.shape),
-            "probabilities": probabilities,
-            "chosen": chosen,
-            "embedding": tf.where(answered, embedding, 0.0),
+    def _answer(self, logits: tf.Tensor, embedding: tf.Tensor, answered: tf.Tensor) -> Tensors:
+        return self.stored.answer(logits, answered) | {
+            "embedding": tf.where(answered[:, None], embedding, 0.0)
         }
 
     def _nearest(self, embedding: tf.Tensor, own: tf.Tensor, answered: tf.Tensor) -> Tensors:

@@ -17,7 +17,6 @@ type Array = NDArray[Any]
 type Targets = Any  # rows of `Labels.matrix`, in the form that the task chooses
 type Predictions = Mapping[str, Array]  # what `Head.predict` gives, and an export answers
 
-LOWER_IS_BETTER = ("rmse", "mae")
 LOSS_WEIGHT = 0.5
 
 
@@ -45,6 +44,7 @@ class Task(ABC):
     """
 
     name: ClassVar[str]
+    loss_name: ClassVar[str] = "classification"  # its curve is called so, with "_loss"
     exclusive: ClassVar[bool] = False  # whether each node has exactly one class
 
     classes: tuple[str, ...] = ()
@@ -58,6 +58,11 @@ class Task(ABC):
     def label_width(self) -> int:
         """The number of bins in `histogram`."""
         return len(self.classes)
+
+    @property
+    def bin_outputs(self) -> NDArray[np.float32]:
+        """`[label_width, width]`: the outputs of a model that is fairly sure of each bin of `histogram`."""
+        return 4 * np.eye(self.width, dtype=np.float32)
 
     @property
     @abstractmethod
@@ -112,6 +117,11 @@ class Task(ABC):
     @abstractmethod
     def baselines(self, train: Targets, truth: Targets) -> dict[str, dict[str, float]]:
         """The scores of guessing from the training targets alone, by the name of the guess."""
+
+    @property
+    @abstractmethod
+    def prediction_types(self) -> dict[str, tuple[str, tuple[int, ...]]]:
+        """For each of the `Predictions`, the NumPy dtype kinds that it may have and the shape of a row."""
 
     @abstractmethod
     def columns(self, predictions: Predictions) -> dict[str, Array]:

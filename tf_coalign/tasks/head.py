@@ -11,13 +11,12 @@ type Tensors = dict[str, tf.Tensor]
 
 
 class Head(ABC):
-    """`outputs` are a model's, `[nodes, task.width]`. `packed` are targets from `Task.pack`.
+    """`outputs` are a model's, `[nodes, task.width]`. `packed` are targets from `Task.pack`."""
 
-    Attributes:
-        calibration: The layer that maps outputs to what `model.predict` returns.
-    """
-
-    calibration: keras.layers.Layer
+    @property
+    @abstractmethod
+    def calibration(self) -> Any:
+        """The Keras layer that maps outputs to what `model.predict` returns. It is made on first use."""
 
     @abstractmethod
     def activate(self, outputs: tf.Tensor) -> tf.Tensor:
@@ -64,6 +63,10 @@ class Head(ABC):
     @abstractmethod
     def evidence(self, outputs: tf.Tensor, column: int) -> tf.Tensor:
         """The scalar that an explanation differentiates, from one node's outputs: log odds, or the value."""
+
+    def distribution(self, outputs: tf.Tensor) -> tf.Tensor:
+        """`predicted_histogram`, in rows that sum to one also where several labels can hold."""
+        return self.predicted_histogram(outputs)
 
     def project_histogram(self, packed: tf.Tensor, codes: tf.Tensor) -> tf.Tensor:
         """`histogram(packed) @ codes`."""

@@ -1,4 +1,4 @@
-"""TensorBoard: the curves of a race, and embeddings in the projector."""
+"""TensorBoard: the curves of a search, and embeddings in the projector."""
 
 import re
 from pathlib import Path
@@ -11,27 +11,26 @@ from numpy.typing import NDArray
 from tensorboard.plugins import projector
 
 from tf_coalign.graph.graph import Graph
-from tf_coalign.io.raw_table import LIST_SEPARATOR
-from tf_coalign.training.entrants import Entrant
+from tf_coalign.training.trials import Trial
 
 PROJECTED_NODES = 10_000  # the projector samples beyond this anyway
 
 
 class Curves:
-    """Writes each entrant's losses and scores as a TensorBoard run of its own, by update."""
+    """Writes each trial's losses and scores as a TensorBoard run of its own, by update."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.writers: dict[str, tf.summary.SummaryWriter] = {}
 
-    def add_epoch(self, entrant: Entrant) -> None:
-        name, scalars = entrant.name, entrant.history[-1]
+    def add_epoch(self, trial: Trial) -> None:
+        name, scalars = trial.name, trial.history[-1]
         try:
             if name not in self.writers:
                 folder = self.folder / re.sub(r"[^\w-]", "_", name)
                 self.writers[name] = tf.summary.create_file_writer(str(folder))
-            with self.writers[name].as_default(step=entrant.done):  # flushes when it ends
-                for tag in scalars.keys() - {"updates", "collapsed"}:
+            with self.writers[name].as_default(step=trial.done):  # flushes when it ends
+                for tag in scalars.keys() - {"updates", "collapsed", "stopped"}:
                     tf.summary.scalar(tag, scalars[tag])
         except tf.errors.OpError as error:
             raise OSError(None, error.message.rpartition("; ")[2], str(self.folder)) from error
@@ -41,11 +40,8 @@ def write_projector(folder: Path, graph: Graph, embeddings: NDArray[Any]) -> Non
     """The labelled types' embeddings, from all nodes' by flat index, with their ids and labels."""
     nodes, labels = graph.nodes(), graph.tables.labels
     shown = np.sort(np.random.default_rng(0).permutation(len(nodes))[:PROJECTED_NODES])
-    names = np.array([*labels.classes, *labels.unseen], object)
-    rows = [
-        [LIST_SEPARATOR.join(names[classes]) or "(none)", node_id]
-        for node_id, classes in zip(graph.ids()[shown], labels.matrix[nodes[shown]].tolil().rows, strict=True)
-    ]
+    texts = graph.spec.task.spell(labels.matrix[nodes[shown]], labels.unseen)
+    rows = [[text or "(none)", node_id] for node_id, text in zip(graph.ids()[shown], texts, strict=True)]
     folder.mkdir(parents=True, exist_ok=True)
     lines = ["\t".join(" ".join(cell.split()) for cell in row) for row in [["label", "id"], *rows]]
     (folder / "metadata.tsv").write_text("\n".join(lines) + "\n", encoding="utf-8")
@@ -66,5 +62,5 @@ class EmbeddingProjector(keras.callbacks.Callback):
         self.graph, self.log_dir = graph, Path(log_dir)
 
     def on_train_end(self, logs: Any = None) -> None:
-        outputs = self.model.infer(self.graph.whole(content=self.model.reads_content))
+        outputs = self.model.infer(self.graph.whole(content=self.model.serves_content))
         write_projector(self.log_dir, self.graph, outputs["embedding"])

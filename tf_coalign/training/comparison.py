@@ -29,8 +29,8 @@ def compare(
     for repeat in range(repeats):
         current = graph.with_labels(resplit(graph.tables, first_seed + repeat).labels) if repeat else graph
         for one in settings:
-            announce(f"{one.model}, repeat {repeat + 1} of {repeats}")
+            announce(f"{one.model_name}, repeat {repeat + 1} of {repeats}")
             run = train(current, replace(one, seed=one.seed + repeat))
             scores = run.headline("test" if "test" in run.metrics else "val")
-            rows.append({"model": one.model, **scores, "seconds": run.metrics["seconds"]["fit"]})
+            rows.append({"model": one.model_name, **scores, "seconds": run.metrics["seconds"]["fit"]})
     return pd.DataFrame(rows).groupby("model", sort=False).agg(["mean", "std"])

@@ -22,7 +22,7 @@ import filelock
 from tf_coalign.errors import InputError
 from tf_coalign.files import STAGING_PREFIX, atomic, is_within, link_or_copy, remove, staging
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST, LOCK, CHECKPOINT, BEST = "run.json", ".lock", "checkpoint.npz", "best.keras"
 REPLACEMENT = ".new-run"
 # What a new run removes. Any other file in the folder is the user's.

@@ -1,8 +1,8 @@
 """Chooses between the whole graph and sampled batches, and refuses work that cannot fit in memory."""
 
 from dataclasses import dataclass
+from typing import Any
 
-import psutil
 import scipy.sparse as sp
 
 from tf_coalign.arrays import is_large
@@ -12,14 +12,12 @@ from tf_coalign.graph.batches.sampler import CONTENT_HOPS
 from tf_coalign.graph.graph import Graph
 from tf_coalign.graph.neighbours.knn import CONTENT_NEIGHBOURS
 from tf_coalign.graph.spec import GraphSpec
-from tf_coalign.models import MODELS
-from tf_coalign.models.base import STEPS_PER_EXECUTION
 from tf_coalign.models.recipe import has_many_labels
+from tf_coalign.models.trainer import STEPS_PER_EXECUTION
+from tf_coalign.resources import available_memory
 from tf_coalign.training.settings import Settings
 
 GIB = 2**30
-WHOLE_GRAPH_WORK = {"hane": 2e6, "coalign": 5e6}  # stored values; beyond this, sampled steps get further
-DEFAULT_WORK = 2e7
 CONTENT_BATCH = (256, (10, 3))  # for models that also sample content neighbours
 FAR_FANOUT = (10, 5, 3, 2)  # for recipes that spread a few labels over many hops
 FAR_NODES = 300_000  # the most that its last hop may reach, counting repeats
@@ -52,10 +50,9 @@ def stored_values(graph: Graph, *, content: bool) -> float:
     return features + edges + content * CONTENT_NEIGHBOURS * len(graph.nodes())
 
 
-def memory_needed(graph: Graph, settings: Settings, *, sampled: bool) -> float:
+def memory_needed(graph: Graph, model: Any, settings: Settings, *, sampled: bool) -> float:
     """An estimate, in bytes, of what training adds to the graph that is already in memory."""
-    model, spec, nodes = MODELS[settings.model], graph.spec, graph.tables.node_count
-    width = {"hane": 256, "coalign": 64}.get(settings.model, 32) + len(spec.classes)
+    nodes, width = graph.tables.node_count, model.state_width + graph.spec.task.width
     states = 4.0 * nodes * width * (5 if sampled else 20)
     all_pairs = 4.0 * nodes**2 * (settings.options.get("pairs") == "all")
     large = sum(matrix.size for matrix in graph.features.values() if is_large(matrix))
@@ -77,18 +74,19 @@ def far_fanout(spec: GraphSpec, seeds: int) -> tuple[int, ...]:
     return FAR_FANOUT
 
 
-def make_plan(graph: Graph, settings: Settings, replicas: int = 1) -> Plan:
-    free = psutil.virtual_memory().available
-    content = MODELS[settings.model].reads_content
+def make_plan(graph: Graph, model: Any, settings: Settings, replicas: int = 1) -> Plan:
+    """`model` is a subclass of `GraphModel`, or an instance."""
+    free = available_memory()
+    content = model.reads_content
     batch_size, fanout = CONTENT_BATCH if content else DEFAULT_BATCH
     work = stored_values(graph, content=content)
     if settings.batch_size is not None:
         batch_size, sampled = settings.batch_size, settings.batch_size > 0
     else:
-        large = work > WHOLE_GRAPH_WORK.get(settings.model, DEFAULT_WORK)
+        large = work > model.whole_graph_up_to
         asked = settings.fanout is not None or replicas > 1
-        sampled = asked or large or memory_needed(graph, settings, sampled=False) > free
-    if (needed := memory_needed(graph, settings, sampled=sampled)) > free:
+        sampled = asked or large or memory_needed(graph, model, settings, sampled=False) > free
+    if (needed := memory_needed(graph, model, settings, sampled=sampled)) > free:
         way = (
             "Use fewer nodes or classes, --model gcn, or more memory."
             if sampled
@@ -98,8 +96,8 @@ def make_plan(graph: Graph, settings: Settings, replicas: int = 1) -> Plan:
             f"Training needs about {needed / GIB:.1f} GiB, and {free / GIB:.1f} GiB is free. {way}"
         )
     if not sampled:
-        return Plan(None, (), STEPS_PER_EXECUTION)
-    if settings.model == "coalign" and not has_many_labels(graph.spec):
+        return Plan(None, (), model.updates_per_epoch)
+    if model.smooths_far and not has_many_labels(graph.spec):
         seeds = batch_size + min(batch_size, graph.spec.train_count)
         fanout = max(fanout, far_fanout(graph.spec, seeds), key=len)
     executions = round(

@@ -1,13 +1,11 @@
 """A finished run: its graph, its model and what they give."""
 
 import json
-import zipfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-import keras
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -16,10 +14,11 @@ from tf_coalign.errors import InputError
 from tf_coalign.files import atomic
 from tf_coalign.graph.graph import Graph
 from tf_coalign.graph.storage import load_graph
-from tf_coalign.io.output import join_labels, write_csv
-from tf_coalign.models import MODELS, GraphModel
+from tf_coalign.io.output import write_csv
+from tf_coalign.models.base import GraphModel
+from tf_coalign.tasks.base import Predictions
 from tf_coalign.training.folder import RunFolder, write_json
-from tf_coalign.training.scores import score_split
+from tf_coalign.training.model_file import load_model, save_model
 
 
 @dataclass
@@ -40,38 +39,31 @@ class Run:
     @cached_property
     def outputs(self) -> dict[str, NDArray[Any]]:
         """`logits` and `embedding` of every node, by flat index."""
-        return self.model.infer(self.graph.whole(content=self.model.reads_content))
+        return self.model.infer(self.graph.whole(content=self.model.serves_content))
 
-    @cached_property
-    def probabilities(self) -> NDArray[np.float32]:
-        """Calibrated, by flat index. Columns follow `graph.spec.classes`."""
-        return self.model.calibration(self.outputs["logits"]).numpy()
-
-    def decisions(self, nodes: NDArray[Any]) -> NDArray[np.bool_]:
-        """The classes given to these nodes, as a boolean matrix."""
-        return self.model.calibration.decide(self.probabilities[nodes]).numpy()
+    def answers(self, nodes: NDArray[Any]) -> Predictions:
+        """The calibrated predictions for these flat indices, as the task's head names them."""
+        return {
+            name: values.numpy()
+            for name, values in self.model.head.predict(self.outputs["logits"][nodes]).items()
+        }
 
     def scores(self, split: str) -> dict[str, Any] | None:
         """A split's scores, or None if it is empty."""
         labels, nodes = self.graph.tables.labels, self.graph.nodes(split)
         if not len(nodes):
             return None
-        truth, names = labels.matrix[nodes].toarray(), (*labels.classes, *labels.unseen)
-        return score_split(
-            truth, self.probabilities[nodes], self.decisions(nodes), names, multi_label=labels.multi_label
-        )
+        return self.model.spec.task.scores(labels.matrix[nodes], self.answers(nodes), labels.unseen)
 
     def headline(self, split: str) -> dict[str, float]:
-        """The few scores of a split in `metrics` that suit the kind of target."""
-        many = self.graph.spec.multi_label
-        names = ["micro_f1", "macro_f1", "average_precision"] if many else ["accuracy", "macro_f1"]
-        return {name: self.metrics[split][name] for name in names}
+        """The few scores of a split in `metrics` that suit the task, and the one that chose the model."""
+        names = (*self.model.spec.task.headline, self.metrics.get("metric"))
+        return {name: self.metrics[split][name] for name in names if name in self.metrics[split]}
 
     def predictions(self) -> pd.DataFrame:
-        """Each node of a labelled type: `id`, `label`, `probability`, and `type` if there are several."""
+        """Each node of a labelled type: `id`, the task's columns, and `type` if there are several."""
         graph, nodes = self.graph, self.graph.nodes()
-        label, probability = join_labels(graph.spec.classes, self.decisions(nodes), self.probabilities[nodes])
-        frame = pd.DataFrame({"id": graph.ids(), "label": label, "probability": probability})
+        frame = pd.DataFrame({"id": graph.ids(), **self.model.spec.task.columns(self.answers(nodes))})
         if len(graph.spec.labelled) > 1:
             sizes = [len(table) for table in graph.tables.nodes.values()]
             frame["type"] = np.repeat(list(graph.tables.nodes), sizes)[nodes]
@@ -114,10 +106,13 @@ class Run:
     @classmethod
     def load(cls, folder: str | Path) -> Self:
         """Opens a run folder. Nothing in it can run code."""
-        folder = Path(folder)
+        return replace(RunFolder(Path(folder)).read(cls._load), folder=Path(folder))
+
+    @classmethod
+    def _load(cls, folder: Path) -> Self:
         RunFolder(folder).require_finished()
         try:
-            model = _load_model(folder / "model.keras")
+            model = load_model(folder / "model.keras")
             metrics, history = (
                 json.loads((folder / f"{name}.json").read_text("utf-8")) for name in ("metrics", "history")
             )
@@ -127,29 +122,3 @@ class Run:
         except Exception as error:  # Each of its file formats has its own ways to fail.
             cause = str(error).partition("\n")[0]
             raise InputError(f"{folder}: the run folder is damaged: {cause}") from error
-
-
-def save_model(model: GraphModel, path: Path) -> None:
-    with atomic(path) as draft:
-        model.save(draft)
-
-
-def _load_model(path: Path) -> GraphModel:
-    """Keras's safe mode still makes any Keras object that a file names. A run needs only a few."""
-    ours = [keras.saving.get_registered_name(cls) for cls in MODELS.values()]
-    allowed = {
-        ("Adam", "keras.optimizers"),
-        ("__tuple__", None),
-        *((name.rpartition(">")[2], name) for name in ours),
-    }
-
-    def allow(entry: dict[str, Any]) -> None:
-        home = entry.get("registered_name") or entry.get("module")
-        if "class_name" in entry and (entry["class_name"], home) not in allowed:
-            raise ValueError(f"{path.name} asks for {entry['class_name']!r}, which no run holds")
-
-    with zipfile.ZipFile(path) as archive:
-        if damaged := archive.testzip():
-            raise ValueError(f"{damaged} in {path.name} fails its checksum")
-        json.loads(archive.read("config.json"), object_hook=allow)
-    return keras.saving.load_model(path, safe_mode=True)

@@ -1,32 +1,32 @@
-"""One run, top to bottom: plan, race, calibrate, score, write."""
+"""One run, top to bottom: search, ensemble, calibrate, score, write."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import tensorflow as tf
 
+from tf_coalign.errors import TrainingError
 from tf_coalign.graph.graph import Graph
 from tf_coalign.graph.storage import save_graph
-from tf_coalign.models import MODELS
+from tf_coalign.models.ensemble import Ensemble
 from tf_coalign.training.board import write_projector
-from tf_coalign.training.calibration import fit_doubt, fit_scale_and_shift, fit_thresholds
-from tf_coalign.training.checkpoint import load_checkpoint
+from tf_coalign.training.checkpoint import Checkpoint
 from tf_coalign.training.distribution import explaining_lost_workers, is_chief, require_agreement
-from tf_coalign.training.entrants import best_model, line_up
+from tf_coalign.training.ensembling import Member, choose_members
+from tf_coalign.training.fitting import Fitter, finished_model
 from tf_coalign.training.folder import CHECKPOINT, RunFolder
-from tf_coalign.training.following import follow
-from tf_coalign.training.options import check_types
-from tf_coalign.training.plan import make_plan, stored_values
-from tf_coalign.training.race import Race
+from tf_coalign.training.interrupt import deferred_interrupt
+from tf_coalign.training.monitoring import Monitor, ProgressDisplay
+from tf_coalign.training.portfolio import stages
 from tf_coalign.training.run import Run
-from tf_coalign.training.settings import Settings
-from tf_coalign.training.verdict import edge_gain, verdict
-
-SHARED_PROGRAM_VALUES = 1e6  # up to this size of graph, compiling costs more than a few unused parts
+from tf_coalign.training.search import Search
+from tf_coalign.training.settings import PRESETS, Settings
+from tf_coalign.training.validation import ValidationSet
+from tf_coalign.training.verdict import describe_edges, describe_search, edge_gain, metric_name
 
 
 def train(
@@ -37,6 +37,7 @@ def train(
     resume: bool = False,
     overwrite: bool = False,
     strategy: tf.distribute.Strategy | None = None,
+    callbacks: Sequence[Any] = (),
     verbose: bool = False,
     extras: Callable[[Run], None] = lambda run: None,
 ) -> Run:
@@ -45,23 +46,50 @@ def train(
     chief, inputs = is_chief(strategy), settings.inputs(graph.tables) if out else {}
     folder = RunFolder(out) if out and chief else None  # other workers only read, and only to resume
     with folder.claim() if folder else nullcontext(), explaining_lost_workers(strategy):
-        checkpoint = earlier = None
-        if out and (chief or resume):
-            earlier = RunFolder(out).check(inputs, resume=resume, overwrite=overwrite)
-        if out and earlier:
+        checkpoint = Checkpoint()
+        if (
+            out
+            and (chief or resume)
+            and (earlier := RunFolder(out).check(inputs, resume=resume, overwrite=overwrite))
+        ):
             if earlier.manifest()["finished"]:
-                return replace(RunFolder(out).read(Run.load), folder=out if chief else None)
-            checkpoint = earlier.path / CHECKPOINT if (earlier.path / CHECKPOINT).exists() else None
+                return replace(Run.load(out), folder=out if chief else None)
+            if (earlier.path / CHECKPOINT).exists():
+                checkpoint = Checkpoint.load(earlier.path / CHECKPOINT)
+        require_agreement(
+            strategy, lambda: [settings.inputs(graph.tables), list(map(len, checkpoint.epochs.values()))]
+        )
 
-        started = time.perf_counter()
-        race = _prepare(graph, settings, strategy, checkpoint)
-        if folder and not checkpoint:
-            folder.start(inputs, lambda draft: save_graph(graph, draft))
-        follow(race, settings, folder.workspace if folder else None, verbose=verbose and chief)
-        if folder and all(entrant.status in ("diverged", "dropped") for entrant in race.entrants):
-            folder.discard()
+        started, preset = time.perf_counter(), PRESETS[settings.preset]
+        validation = ValidationSet(graph, settings.metric)
+        fitter = Fitter(graph, settings, validation, strategy, callbacks)
+        fitter.plans |= checkpoint.plans
+        search = Search(
+            checkpoint.trial,
+            fitter.advance,
+            validation_nodes=len(validation.nodes),
+            finalists=preset.finalists,
+            thorough=preset.thorough,
+        )
+        planned = stages(graph, settings, replicas=strategy.num_replicas_in_sync)
+        if not checkpoint.epochs:
+            fitter.load(planned[0])  # refuses bad options before anything is written
+            if folder:
+                folder.start(inputs, lambda draft: save_graph(graph, draft))
 
-        run = _conclude(race, settings, started)
+        display = ProgressDisplay(metric_name(validation.metric), verbose=verbose and chief)
+        with deferred_interrupt() as interrupted, display.bar:
+            workspace = folder.workspace if folder else None
+            fitter.callbacks.append(Monitor(fitter, search.trials, workspace, display.show, interrupted))
+            search.run(planned)
+        fitter.unload()
+        try:
+            members = choose_members(search.trials, validation, preset.members)
+        except TrainingError:
+            if folder:
+                folder.discard()
+            raise
+        run = _finish(fitter, search, members, started)
         if folder:
             write_projector(folder.workspace / "logs", graph, run.outputs["embedding"])
             with folder.finishing() as run.folder:
@@ -71,51 +99,39 @@ def train(
         return run
 
 
-def _prepare(
-    graph: Graph, settings: Settings, strategy: tf.distribute.Strategy, checkpoint: Path | None
-) -> Race:
-    """The race at its start, or where a checkpoint left it."""
-    check_types(MODELS[settings.model], settings.options)
-    plan = make_plan(graph, settings, strategy.num_replicas_in_sync)
-    with strategy.scope() if strategy.num_replicas_in_sync > 1 else nullcontext():
-        small = stored_values(graph, content=True) <= SHARED_PROGRAM_VALUES
-        entrants = line_up(graph.spec, settings, share_programs=small)
-    if checkpoint:
-        plan = load_checkpoint(checkpoint, entrants)
-    require_agreement(strategy, lambda: [settings.inputs(graph.tables), [e.done for e in entrants]])
-    return Race(graph, entrants, plan, settings.seed)
+def _finish(fitter: Fitter, search: Search, members: Sequence[Member], started: float) -> Run:
+    """The final model, calibrated and scored."""
+    graph, settings, metric, trials = fitter.graph, fitter.settings, fitter.validation.metric, search.trials
+    task, labels, nodes = graph.spec.task, graph.tables.labels, graph.nodes("val")
+    models = [finished_model(member.trial, graph, settings) for member in members]
+    factors = [member.factor for member in members]
+    model = models[0] if len(models) == 1 else Ensemble(graph.spec, members=models, factors=factors, seed=0)
+    model.compile()
+    run = Run(graph, model, history={trial.name: trial.history for trial in trials})
+    for name, value in task.calibration(labels.matrix[nodes], run.outputs["logits"][nodes], metric).items():
+        getattr(model.calibration, name).assign(value)
 
-
-def _conclude(race: Race, settings: Settings, started: float) -> Run:
-    """The winner, calibrated and scored."""
-    graph, entrants, winner = race.graph, race.entrants, race.leader()
-    run = Run(graph, best_model(winner, settings), {}, {e.name: e.history for e in entrants})
-    run.outputs = winner.model.infer(race.whole)  # the same values, from the program that is already compiled
-    _calibrate(run)
+    weights, gain = {member.trial.name: member.weight for member in members}, edge_gain(trials)
+    verdict = describe_search(trials, search.skipped, weights, metric)
+    if not any(len(relation.source) for relation in graph.tables.relations):
+        verdict.append("The graph has no edges.")
+    elif gain is not None:
+        verdict.append(describe_edges(gain, metric, len(fitter.validation.nodes)))
+    scores = {split: found for split in ("val", "test") if (found := run.scores(split))}
     run.metrics = {
-        "model": settings.model,
+        "model": settings.model_name,
+        "task": task.name,
+        "metric": metric,
+        "preset": settings.preset,
         "seed": settings.seed,
-        **{split: scores for split in ("val", "test") if (scores := run.scores(split))},
+        **scores,
+        "baselines": task.baselines(labels.targets("train"), labels.targets(list(scores)[-1])),
         "seconds": {"fit": time.perf_counter() - started},
-        "verdict": verdict(graph, entrants, winner),
-        "edge_gain": edge_gain(entrants, winner),
-        "winner": winner.name,
-        "candidates": {e.name: {**(e.best_epoch if e.history else {}), "status": e.status} for e in entrants},
-        "plan": asdict(race.plan),
+        "verdict": " ".join([*verdict, *graph.tables.layout.get("suspect_columns", ())]),
+        "edge_gain": gain,
+        "winner": members[0].trial.name,
+        "members": weights,
+        "candidates": {t.name: {**(t.best_epoch if t.history else {}), "status": t.status} for t in trials},
+        "plan": asdict(fitter.plan(members[0].trial.stage)),
     }
     return run
-
-
-def _calibrate(run: Run) -> None:
-    layer, spec, nodes = run.model.calibration, run.graph.spec, run.graph.nodes("val")
-    truth = run.graph.tables.labels.dense(nodes)
-    logits = run.outputs["logits"][nodes]
-    scale, shift = fit_scale_and_shift(truth, logits, multi_label=spec.multi_label)
-    if not spec.multi_label:
-        sharper, doubt = fit_doubt(truth, scale * logits + shift)
-        scale, shift = sharper * scale, sharper * shift
-        layer.doubt.assign(doubt)
-    layer.scale.assign(np.full(len(shift), scale))
-    layer.shift.assign(shift)
-    if spec.multi_label:
-        layer.thresholds.assign(fit_thresholds(truth, layer(logits).numpy()))

@@ -1,42 +1,81 @@
-"""What a race found, in a sentence or two."""
+"""What a search tried and found, in plain words."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from tf_coalign.graph.graph import Graph
-from tf_coalign.training.entrants import Entrant
+from tf_coalign.training.trials import Trial
 
 CLEAR_GAIN = 0.01
+METRIC_NAMES = {"roc_auc": "ROC AUC", "r2": "R²", "rmse": "R²", "mae": "explained absolute error", "f1": "F1"}
 
 
-def edge_gain(entrants: Sequence[Entrant], winner: Entrant) -> float | None:
-    """How far the winner is ahead, on validation, of the best recipe that reads no edges, if any ran."""
-    alone = [e for e in entrants if e.history and e.recipe is not None and not e.recipe.uses_edges]
-    if not alone:
-        return None
-    return winner.best_epoch["val_quality"] - max(alone, key=lambda e: e.score).best_epoch["val_quality"]
+def metric_name(metric: str) -> str:
+    """What `val_quality` is called, if this metric chooses the model."""
+    return METRIC_NAMES.get(metric, metric.replace("_f1", "-F1").replace("_", " "))
+
+
+def edge_gain(trials: Sequence[Trial]) -> float | None:
+    """A model's lead on validation over the same model without edges, if both were trained to the end."""
+    finished = {trial.name: trial for trial in trials if trial.status == "finished"}
+    for baseline in finished.values():
+        if whole := finished.get(baseline.candidate.baseline_of or ""):
+            return whole.best_epoch["val_quality"] - baseline.best_epoch["val_quality"]
+    return None
+
+
+def is_clear(gain: float, nodes: int) -> bool:
+    """Whether a gain is beyond the largest standard error of a share among this many nodes."""
+    return gain > max(CLEAR_GAIN, 0.5 / nodes**0.5)
+
+
+def edges_help(trials: Sequence[Trial]) -> bool | None:
+    """Whether they gain enough to be worth a costlier model, or None if that was not measured."""
+    gain = edge_gain(trials)
+    return None if gain is None else gain > CLEAR_GAIN / 2
 
 
 def judge_edges(gain: float, nodes: int) -> str:
-    """What a gain in validation quality shows. One within the largest standard error could be chance."""
-    clear = gain > max(CLEAR_GAIN, 0.5 / nodes**0.5)
-    return "The edges probably help" if clear else "There is no clear sign that the edges help"
+    return (
+        "The edges probably help" if is_clear(gain, nodes) else "There is no clear sign that the edges help"
+    )
 
 
-def verdict(graph: Graph, entrants: Sequence[Entrant], winner: Entrant) -> str:
-    best, gain = winner.best_epoch, edge_gain(entrants, winner)
-    sentences = [f"The best validation score came after {best['updates']:.0f} updates."]
-    if winner.recipe is not None:
-        sentences = [f"Chose the recipe '{winner.name}' of {len(entrants)}: it {winner.recipe.summary}."]
-    if not any(len(relation.source) for relation in graph.tables.relations):
-        sentences.append("The graph has no edges.")
-    elif gain is not None:
-        nodes = len(graph.nodes("val"))
-        sentences.append(
-            f"{judge_edges(gain, nodes)}: {100 * gain:+.1f} points against content alone,"
-            f" on {nodes:,} validation nodes."
-        )
-    if best["collapsed"]:
+def describe_search(
+    trials: Sequence[Trial], skipped: Mapping[str, str], weights: Mapping[str, float], metric: str
+) -> list[str]:
+    """Sentences on what was tried, and on what won. `weights` are the members' of the final model."""
+    by_name, first = {trial.name: trial for trial in trials}, next(iter(weights))
+    if len(trials) == 1 and not trials[0].candidate.summary:
+        sentences = [f"The best validation score came after {trials[0].best_epoch['updates']:.0f} updates."]
+    elif len(weights) == 1:
+        sentences = [f"Chose '{first}' of {len(trials)}: it {by_name[first].candidate.summary}."]
+    else:
+        parts = [
+            f"{weight:.0%} '{name}', which {by_name[name].candidate.summary}"
+            for name, weight in weights.items()
+        ]
+        sentences = [f"Chose an ensemble of {len(weights)}: {'; '.join(parts)}."]
+    if len(trials) > 1:
+        sentences.append(f"Tried, by validation {metric_name(metric)}: {', '.join(map(_outcome, trials))}.")
+    for reason in dict.fromkeys(skipped.values()):
+        names = [name for name in skipped if skipped[name] == reason]
+        sentences.append(f"Skipped {', '.join(names)}, as {reason}.")
+    if by_name[first].best_epoch["collapsed"]:
         sentences.append(
             "Warning: it puts nearly every node in one class, so the data may not predict this label."
         )
-    return " ".join(sentences)
+    return sentences
+
+
+def describe_edges(gain: float, metric: str, nodes: int) -> str:
+    return (
+        f"{judge_edges(gain, nodes)}: {100 * gain:+.1f} points of {metric_name(metric)} against the same "
+        f"model without them, on {nodes:,} validation nodes."
+    )
+
+
+def _outcome(trial: Trial) -> str:
+    if trial.status == "diverged":
+        return f"{trial.name} diverged"
+    return f"{trial.name} {trial.best_epoch['val_quality']:.3f}" + " (stopped early)" * (
+        trial.status == "dropped"
+    )

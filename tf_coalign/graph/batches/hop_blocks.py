@@ -1,4 +1,4 @@
-"""The nodes of a sampled batch that are near its seeds. A model's later layers need no others."""
+"""Hop blocks: the nodes of a sampled batch that are near its seeds. Later layers need no others."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from tf_coalign.ops.sparse_adjacency import Size, SparseAdjacency
 
-Sizes = Mapping[str, Size]  # the number of rows of each node type, in flat order
+type Sizes = Mapping[str, Size]  # the number of rows of each node type, in flat order
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -10,7 +11,7 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 from tf_coalign.errors import InputError
-from tf_coalign.graph.batches.packing import FEATURES, RING, assemble, needed_lengths, pack, pack_readout
+from tf_coalign.graph.batches.packing import FEATURES, HOP_BLOCK, assemble, needed_lengths, pack, pack_readout
 from tf_coalign.graph.batches.sampler import Sampler
 from tf_coalign.graph.batches.subgraph import Readout, Subgraph
 from tf_coalign.graph.spec import GraphSpec
@@ -20,7 +21,7 @@ FANOUT = (25, 10)
 TRIAL_BATCHES = 8
 
 
-class Batches:
+class NeighbourLoader:
     """Batch number `step` is a function of the seed alone, so a run can resume and workers can share it out.
 
     Every epoch uses each training node as a seed exactly once. Batches are padded to lengths taken from trial
@@ -56,22 +57,20 @@ class Batches:
         trials = [needed_lengths(self._draw(step, self.fanout)[0]) for step in range(TRIAL_BATCHES)]
         self.lengths = {key: _with_room([trial[key] for trial in trials]) for key in trials[0]}
         for name in spec.labelled:
-            for nodes in [name, *(RING.format(hops, name) for hops in range(len(fanout)))]:
+            for nodes in [name, *(HOP_BLOCK.format(hops, name) for hops in range(len(fanout)))]:
                 self.lengths["nodes", nodes] = max(self.lengths["nodes", nodes], self.batch_size + unlabelled)
         for key, least in self._seeds_alone(whole).items():
             self.lengths[key] = max(self.lengths[key], _with_room([least]))
 
     def arrays(self, step: int) -> tuple[Any, Any]:
-        """One batch, packed for `tensor.assemble`."""
+        """One batch, packed for `packing.assemble`."""
         fanout = list(self.fanout)
         while True:
-            piece, readout, kinds = self._draw(step, fanout)
-            if all(needed <= self.lengths[key] for key, needed in needed_lengths(piece).items()):
+            subgraph, readout = self._draw(step, fanout)
+            if all(needed <= self.lengths[key] for key, needed in needed_lengths(subgraph).items()):
                 break
             fanout[max(hop for hop, count in enumerate(fanout) if count)] //= 2
-        padded_starts = np.cumsum([0, *(self.lengths["nodes", name] for name in self.spec.widths)])
-        flat = Readout(readout.node + padded_starts[kinds], readout.label, readout.weight)
-        return pack(piece, self.lengths), pack_readout(flat, self.batch_size)
+        return pack(subgraph, self.lengths), pack_readout(self.spec, readout, subgraph.sizes, self.batch_size)
 
     def tensor(self, step: int) -> Any:
         """One batch."""
@@ -105,8 +104,8 @@ class Batches:
         numbers = tf.data.Dataset.from_generator(steps, output_signature=tf.TensorSpec((), tf.int64))
         return as_written(numbers.map(batch).prefetch(2))
 
-    def _draw(self, step: int, fanout: Sequence[int]) -> tuple[Subgraph, Readout, NDArray[Any]]:
-        """A sampled piece, its readout by row within each type, and the readout nodes' type numbers."""
+    def _draw(self, step: int, fanout: Sequence[int]) -> tuple[Subgraph, Readout]:
+        """A sampled subgraph, and its readout by flat index within it."""
         epoch, turn = divmod(step, self.steps_per_epoch)
         chosen = self.readout.take(np.sort(self._order(epoch)[turn :: self.steps_per_epoch]))
         rng = np.random.default_rng([self.seed, 1, step])
@@ -118,7 +117,8 @@ class Batches:
         }
         kinds = np.searchsorted(self._starts, chosen.node, side="right") - 1
         rows = np.searchsorted(seeds, chosen.node) - bounds[kinds]
-        return self.sampler.sample(by_type, fanout, rng), Readout(rows, chosen.label, chosen.weight), kinds
+        subgraph = self.sampler.sample(by_type, fanout, rng)
+        return subgraph, replace(chosen, node=rows + np.cumsum([0, *subgraph.sizes.values()])[kinds])
 
     def _seeds_alone(self, whole: Subgraph) -> dict[tuple[str, str], int]:
         """Room for the features of any seeds without neighbours, so that shrinking a batch always ends."""

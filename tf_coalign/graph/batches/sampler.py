@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from tf_coalign.graph.batches.subgraph import Edges, Subgraph
+from tf_coalign.graph.batches.subgraph import EdgeMatrix, Subgraph
 
 Index = NDArray[Any]
 Key = tuple[bool, str]  # whether an edge set is a content one, and its name
@@ -41,7 +41,7 @@ class Sampler:
 
     def __init__(self, whole: Subgraph) -> None:
         self.whole = whole
-        self.edges: dict[Key, Edges] = {(False, name): edges for name, edges in whole.edges.items()}
+        self.edges: dict[Key, EdgeMatrix] = {(False, name): edges for name, edges in whole.edges.items()}
         self.edges |= {(True, name): edges for name, edges in (whole.content or {}).items()}
         self.degree = {name: np.zeros(size, np.float32) for name, size in whole.sizes.items()}
         for edges in whole.edges.values():
@@ -51,7 +51,7 @@ class Sampler:
         """The seeds of each type, which must be unique, come first in it, in the order given."""
         sizes = self.whole.sizes
         nodes = {name: seeds.get(name, np.zeros(0, np.int64)) for name in sizes}
-        expanded, rings = dict.fromkeys(sizes, 0), []
+        expanded, hop_sizes = dict.fromkeys(sizes, 0), []
         drawn: dict[Key, list[tuple[Index, Index]]] = {key: [] for key in self.edges}
         for hop, count in enumerate(fanout):
             reached = {name: [np.zeros(0, np.int64)] for name in sizes}
@@ -65,7 +65,7 @@ class Sampler:
                 fresh[np.concatenate(found)] = True
                 fresh[nodes[name]] = False
                 expanded[name], nodes[name] = len(nodes[name]), np.r_[nodes[name], np.flatnonzero(fresh)]
-            rings.append(dict(expanded))
+            hop_sizes.append(dict(expanded))
         local = {name: np.empty(size, np.int32) for name, size in sizes.items()}
         for name, kept in nodes.items():
             local[name][kept] = np.arange(len(kept))
@@ -73,7 +73,7 @@ class Sampler:
         content = {name: edges for (is_content, name), edges in cut.items() if is_content}
         return Subgraph(
             features={name: self.whole.features[name][kept] for name, kept in nodes.items()},
-            known={name: self.whole.known[name][kept] for name, kept in nodes.items()},
+            labels={name: self.whole.labels[name][kept] for name, kept in nodes.items()},
             edges={name: edges for (is_content, name), edges in cut.items() if not is_content},
             content=None if self.whole.content is None else content,
             omitted={
@@ -81,13 +81,13 @@ class Sampler:
                 for name, kept in nodes.items()
             },
             rows=nodes,
-            rings=tuple(rings),
+            hop_sizes=tuple(hop_sizes),
         )
 
 
 def _cut(
-    edges: Edges, drawn: list[tuple[Index, Index]], nodes: dict[str, Index], local: dict[str, Index]
-) -> Edges:
+    edges: EdgeMatrix, drawn: list[tuple[Index, Index]], nodes: dict[str, Index], local: dict[str, Index]
+) -> EdgeMatrix:
     """The drawn entries as an edge set among the sampled nodes."""
     whole, targets = edges.matrix, nodes[edges.target_type]
     entries, taken = (np.concatenate(parts) for parts in zip(*drawn, strict=True))
@@ -98,6 +98,6 @@ def _cut(
     indptr[: len(taken)] = np.cumsum(taken) - taken
     shape = len(targets), len(nodes[edges.source_type])
     matrix = sp.csr_array((weight, local[edges.source_type][whole.indices[entries]], indptr), shape=shape)
-    return Edges(
+    return EdgeMatrix(
         edges.source_type, edges.target_type, matrix, None if edges.rank is None else edges.rank[entries]
     )

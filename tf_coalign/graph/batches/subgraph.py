@@ -7,11 +7,11 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-Matrix = Any  # a float32 array or csr_array, [nodes, width]
+type Matrix = Any  # a float32 array or csr_array, [nodes, width]
 
 
 @dataclass(frozen=True)
-class Edges:
+class EdgeMatrix:
     """One edge set.
 
     Attributes:
@@ -30,17 +30,17 @@ class Readout:
     """The nodes that a step scores.
 
     Attributes:
-        node: Flat indices.
-        label: `[nodes, most labels]` class numbers, padded with -1.
-        weight: Each node's weight in the classification loss.
+        node: Flat indices, ascending.
+        target: Their targets, from `Task.pack`.
+        weight: Each node's weight in the loss.
     """
 
     node: NDArray[Any]
-    label: NDArray[Any]
+    target: NDArray[Any]
     weight: NDArray[Any]
 
     def take(self, at: NDArray[Any]) -> Readout:
-        return Readout(self.node[at], self.label[at], self.weight[at])
+        return Readout(self.node[at], self.target[at], self.weight[at])
 
 
 @dataclass(frozen=True)
@@ -48,20 +48,20 @@ class Subgraph:
     """Nodes by type, and edge sets by name.
 
     Attributes:
-        known: Training labels, as in `Readout.label`.
+        labels: The targets of training nodes, as in `Readout.target`, and NaN for all others.
         content: Each node's nearest neighbours by content, by type. None when the model reads none.
         omitted: The total weight of the edges into each node that sampling left out.
-        rows: For a sampled piece, each node's row within its type in the whole graph.
-        rings: For a sampled piece, how many nodes of each type are at most 0, 1, ... hops from a seed.
+        rows: For a sampled subgraph, each node's row within its type in the whole graph.
+        hop_sizes: For a sampled subgraph, how many nodes of each type are at most 0, 1, ... hops from a seed.
     """
 
     features: dict[str, Matrix]
-    known: dict[str, NDArray[Any]]
-    edges: dict[str, Edges]
-    content: dict[str, Edges] | None = None
+    labels: dict[str, NDArray[Any]]
+    edges: dict[str, EdgeMatrix]
+    content: dict[str, EdgeMatrix] | None = None
     omitted: dict[str, NDArray[Any]] = field(default_factory=dict)
     rows: dict[str, NDArray[Any]] = field(default_factory=dict)
-    rings: tuple[dict[str, int], ...] = ()
+    hop_sizes: tuple[dict[str, int], ...] = ()
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -71,11 +71,3 @@ class Subgraph:
 def entry_rows(matrix: sp.csr_array) -> NDArray[np.int32]:
     """The row of each stored entry."""
     return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
-
-
-def class_numbers(matrix: sp.csr_array) -> NDArray[np.int32]:
-    """A boolean label matrix as each row's class numbers, padded with -1."""
-    row = entry_rows(matrix)
-    numbers = np.full((matrix.shape[0], np.diff(matrix.indptr).max(initial=1)), -1, np.int32)
-    numbers[row, np.arange(len(row)) - matrix.indptr[row]] = matrix.indices
-    return numbers

@@ -11,6 +11,7 @@ from sparse_dot_topn import sp_matmul_topn
 from tf_coalign.arrays import BLOCK_VALUES, is_large, stack_rows
 from tf_coalign.graph.batches.subgraph import Matrix, entry_rows
 from tf_coalign.graph.neighbours.cosine import pair_cosines
+from tf_coalign.resources import core_count
 
 CONTENT_NEIGHBOURS = 10
 LEAST_COSINE = 1e-6  # rows with nothing in common are no neighbours
@@ -43,7 +44,7 @@ def _sparse_search(unit: sp.csr_array, count: int, budget: float) -> sp.csr_arra
         postings = top_per_row(postings, cap).sorted_indices()
     found = sp.csr_array(
         sp_matmul_topn(
-            sp.csr_matrix(unit), sp.csr_matrix(postings), count * (1 if exact else 2), n_threads=-1
+            sp.csr_matrix(unit), sp.csr_matrix(postings), count * (1 if exact else 2), n_threads=core_count()
         )
     )
     if not exact:

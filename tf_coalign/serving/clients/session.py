@@ -10,20 +10,13 @@ from numpy.typing import NDArray
 
 from tf_coalign.errors import InputError
 from tf_coalign.io.new_data.read import read_new
-from tf_coalign.io.output import join_labels
 from tf_coalign.serving.clients.transport import Version, malformed
 from tf_coalign.serving.description import ID, KNOWN, SIMILAR, SIMILAR_TO_NEW, Arrays, Description, strings
 from tf_coalign.serving.instances import instances, usable_edges
+from tf_coalign.tasks import TASKS
 
-# The outputs that tables are made from: their NumPy dtype kinds, and their numbers of dimensions.
-OUTPUT_TYPES = {
-    "known": ("b", 1),
-    "unknown_neighbours": ("iu", 1),
-    "chosen": ("b", 2),
-    "probabilities": ("fiu", 2),
-    "similar_ids": ("O", 2),
-    "scores": ("fiu", 2),
-}
+# Outputs besides the task's: their NumPy dtype kinds, and the shape of a row.
+FLAG_TYPES = {"known": ("b", ()), "unknown_neighbours": ("iu", ())}
 
 
 class Session:
@@ -86,13 +79,16 @@ class Session:
                 f"Ids that the export already knows: {seen:,}. "
                 "They were answered as new nodes, from the columns and edges given here."
             )
-        usable, tables, unknown = usable_edges(new, asked, unseen, notes), [], 0
+        usable, tables, unknown, unseen_values = usable_edges(new, asked, unseen, notes), [], 0, 0
         for name, ids in asked.items():
             inputs = instances(new, name, description.inputs[name], usable)
             outputs = self.request(description.signature(signature, name), inputs)
             table = self._table(signature, strings(ids), outputs)
             tables.append(table.assign(type=name) if len(description.inputs) > 1 else table)
             unknown += self._output(outputs, "unknown_neighbours").sum()
+            unseen_values += np.sum(outputs.get("unknown_values", 0))  # format 1 does not count them
+        if unseen_values:
+            notes.append(f"Category values that training never saw, read as 'other': {unseen_values:,}.")
         if unknown:
             notes.append(f"Edges to ids that the export does not know, ignored: {unknown:,}.")
         table = pd.concat(tables, ignore_index=True)
@@ -106,36 +102,35 @@ class Session:
         return self._output(outputs, "known")
 
     def _table(self, signature: str, ids: NDArray[Any], outputs: Arrays) -> pd.DataFrame:
-        tabulate = self._similar_pairs if signature in (SIMILAR, SIMILAR_TO_NEW) else self._labels
+        tabulate = self._similar_pairs if signature in (SIMILAR, SIMILAR_TO_NEW) else self._predictions
         return tabulate(ids, outputs)
 
-    def _labels(self, ids: NDArray[Any], outputs: Arrays) -> pd.DataFrame:
-        classes = self.description.classes
-        chosen, probabilities = (
-            self._output(outputs, name, len(classes)) for name in ("chosen", "probabilities")
-        )
-        label, probability = join_labels(classes, chosen, probabilities)
-        flags = {
-            name: self._output(outputs, name) for name in ("known", "unknown_neighbours") if name in outputs
-        }
-        probability = np.where(flags.get("known", True), probability, np.nan).astype(np.float32)
-        return pd.DataFrame({"id": ids, "label": label, "probability": probability}).assign(**flags)
+    def _predictions(self, ids: NDArray[Any], outputs: Arrays) -> pd.DataFrame:
+        task = TASKS[self.description.task](self.description.classes)
+        found = {name: self._output(outputs, name, wanted) for name, wanted in task.prediction_types.items()}
+        flags = {name: self._output(outputs, name) for name in FLAG_TYPES if name in outputs}
+        table = pd.DataFrame({"id": ids, **task.columns(found)})
+        if "known" in flags:
+            table.loc[~flags["known"], table.select_dtypes("number").columns] = np.nan
+        return table.assign(**flags)
 
     def _similar_pairs(self, ids: NDArray[Any], outputs: Arrays) -> pd.DataFrame:
-        similar = self._output(outputs, "similar_ids")
-        scores = self._output(outputs, "scores", similar.shape[1])
+        similar = self._output(outputs, "similar_ids", ("O", (None,)))
+        scores = self._output(outputs, "scores", ("fiu", similar.shape[1:]))
         row, place = np.nonzero(similar != "")
         return pd.DataFrame({"id": ids[row], "similar_id": similar[row, place], "score": scores[row, place]})
 
-    def _output(self, outputs: Arrays, name: str, width: int | None = None) -> NDArray[Any]:
+    def _output(
+        self, outputs: Arrays, name: str, wanted: tuple[str, tuple[Any, ...]] | None = None
+    ) -> NDArray[Any]:
         """One output, checked for its type and shape."""
         if name not in outputs:
             raise malformed(self.address, f"it lacks the output {name!r}")
-        values, (kinds, dimensions) = outputs[name], OUTPUT_TYPES[name]
+        values, (kinds, shape) = outputs[name], wanted or FLAG_TYPES[name]
         if (
             values.dtype.kind not in kinds
-            or values.ndim != dimensions
-            or width not in (None, values.shape[-1])
+            or values.ndim != 1 + len(shape)
+            or shape not in ((None,), values.shape[1:])
         ):
             raise malformed(self.address, f"{name!r} has type {values.dtype} and shape {values.shape}")
         return values

@@ -28,6 +28,10 @@ class ClassTask(Task):
 
     shares: tuple[float, ...] = ()
 
+    @property
+    def prediction_types(self) -> dict[str, tuple[str, tuple[int, ...]]]:
+        return {"chosen": ("b", (self.width,)), "probabilities": ("fiu", (self.width,))}
+
     def fitted(self, train: sp.csr_array, val: sp.csr_array) -> Self:
         counts = self._counts(val) + 1
         return replace(self, shares=tuple((counts / counts.sum()).tolist()))

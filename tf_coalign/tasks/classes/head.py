@@ -1,6 +1,7 @@
 """From logits to losses, probabilities and decisions."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import keras
@@ -74,13 +75,19 @@ class ClassHead(Head):
 
     def __init__(self, task: ClassTask) -> None:
         self.task = task
-        self.calibration = Calibration(classes=task.width, multi_label=not task.exclusive, name="calibration")
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        return Calibration(classes=self.task.width, multi_label=not self.task.exclusive, name="calibration")
 
     def activate(self, outputs: tf.Tensor) -> tf.Tensor:
         return self.calibration.activate(outputs)
 
     def histogram(self, packed: tf.Tensor) -> tf.Tensor:
         return tf.reduce_sum(tf.one_hot(_class_numbers(packed), self.task.width), axis=1)
+
+    def distribution(self, outputs: tf.Tensor) -> tf.Tensor:
+        return tf.nn.softmax(outputs)
 
     def project_histogram(self, packed: tf.Tensor, codes: tf.Tensor) -> tf.Tensor:
         numbers = _class_numbers(packed)

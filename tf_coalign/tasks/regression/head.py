@@ -1,6 +1,7 @@
 """From a model's output to a loss, a value in the user's units, and its interval."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import keras
@@ -41,7 +42,11 @@ class ValueCalibration(keras.layers.Layer):
 
 class RegressionHead(Head):
     def __init__(self, task: Regression) -> None:
-        self.task, self.calibration = task, ValueCalibration(task, name="calibration")
+        self.task = task
+
+    @cached_property
+    def calibration(self) -> ValueCalibration:
+        return ValueCalibration(self.task, name="calibration")
 
     def activate(self, outputs: tf.Tensor) -> tf.Tensor:
         return self.calibration.to_values(tf.clip_by_value(outputs, -2 * FURTHEST, 2 * FURTHEST))

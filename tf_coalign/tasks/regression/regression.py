@@ -29,7 +29,7 @@ class Regression(Task):
         bounds: The least and the greatest output that a prediction uses.
     """
 
-    name = "regression"
+    name = loss_name = "regression"
 
     scaling: tuple[float, ...] = (0.0, 1.0, 0.0, 1.0)
     bounds: tuple[float, ...] = (-FURTHEST, FURTHEST)
@@ -41,6 +41,14 @@ class Regression(Task):
     @property
     def label_width(self) -> int:
         return len(BIN_CENTRES)
+
+    @property
+    def bin_outputs(self) -> NDArray[np.float32]:
+        return BIN_CENTRES[:, None]
+
+    @property
+    def prediction_types(self) -> dict[str, tuple[str, tuple[int, ...]]]:
+        return dict.fromkeys(("value", "low", "high"), ("fiu", ()))
 
     @property
     def metrics(self) -> tuple[str, ...]:
@@ -119,7 +127,7 @@ class Regression(Task):
         return {"mean": _errors(truth[:, 0], train.mean())}
 
     def columns(self, predictions: Predictions) -> dict[str, Array]:
-        return {name: predictions[name] for name in ("value", "low", "high")}
+        return {name: predictions[name] for name in self.prediction_types}
 
     def spell(self, targets: Array, unseen: Sequence[str] = ()) -> list[str]:
         return ["" if np.isnan(value) else f"{value:.7g}" for value in targets[:, 0]]

@@ -10,7 +10,7 @@ import tensorflow as tf
 from tf_coalign.models.recipe import Recipe
 
 
-class Dials(keras.layers.Layer):
+class RecipeSwitch(keras.layers.Layer):
     """The settings of whichever recipe is selected.
 
     A setting on which all recipes agree is a constant, and a part that none of them uses is not computed. So
@@ -20,8 +20,9 @@ class Dials(keras.layers.Layer):
     def __init__(self, recipes: Sequence[Recipe], **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.recipes = tuple(recipes)
+        # Not int32, which lives on the host, where a function that XLA compiled for a GPU cannot read it.
         self.selected = self.add_weight(
-            shape=(), dtype="int32", initializer="zeros", trainable=False, name="selected"
+            shape=(), dtype="int64", initializer="zeros", trainable=False, name="selected"
         )
         self.built = True
 

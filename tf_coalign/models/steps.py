@@ -11,7 +11,46 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-Logs = dict[str, tf.Tensor]
+type Logs = dict[str, tf.Tensor]
+
+
+class Resident:
+    """Tensors, or a GraphTensor, that were copied to the default device once and stay there.
+
+    A `tf.data` element is copied from the host at every step, and so is any int32 tensor. So those are held
+    as the bits of uint32, which a compiled function reads back for nothing.
+    """
+
+    def __init__(self, data: Any) -> None:
+        parts = [tf.convert_to_tensor(part) for part in tf.nest.flatten(data, expand_composites=True)]
+        self.spec = tf.nest.map_structure(tf.type_spec_from_value, data)
+        self.tensors = [tf.identity(tf.bitcast(x, tf.uint32) if x.dtype == tf.int32 else x) for x in parts]
+
+
+def over_resident(function: Callable[[Any], Any], wrap: Callable[..., Any]) -> Callable[[Resident], Any]:
+    """`function` of what a `Resident` holds. `wrap` compiles it, once for each structure."""
+    compiled_for: list[tuple[Any, Any]] = []
+
+    def run(resident: Resident) -> Any:
+        spec = resident.spec
+
+        def unpacked(*tensors: tf.Tensor) -> Any:
+            parts = [tf.bitcast(x, tf.int32) if x.dtype == tf.uint32 else x for x in tensors]
+            return function(tf.nest.pack_sequence_as(spec, parts, expand_composites=True))
+
+        found = next((made for known, made in compiled_for if known is spec or known == spec), None)
+        if found is None:
+            compiled_for.append((spec, found := wrap(unpacked)))
+        return found(*resident.tensors)
+
+    return run
+
+
+def ticks(resident: Resident, count: int | None = None) -> tf.data.Dataset:
+    """What Keras iterates over while the steps read `resident`."""
+    dataset = tf.data.Dataset.from_tensors(0).repeat(count)
+    dataset.resident = resident
+    return dataset
 
 
 def compiled(model: keras.Model, function: Callable[..., Any]) -> Callable[..., Any]:
@@ -27,7 +66,7 @@ def is_distributed(model: keras.Model) -> bool:
     return bool(model.distribute_strategy.num_replicas_in_sync > 1)
 
 
-def shared_out(model: keras.Model, dataset: tf.data.Dataset) -> Any:
+def sharded(model: keras.Model, dataset: tf.data.Dataset) -> Any:
     """Each replica gets batches of its own. Keras would cut one batch into rows, and a graph has none."""
     if not is_distributed(model):
         return dataset
@@ -36,18 +75,21 @@ def shared_out(model: keras.Model, dataset: tf.data.Dataset) -> Any:
     )
 
 
-def copied_out(model: keras.Model, dataset: Any) -> Any:
+def replicated(model: keras.Model, dataset: Any) -> Any:
     """Each replica gets every batch, so that all of them agree on exact scores."""
     if not is_distributed(model) or isinstance(dataset, tf.distribute.DistributedDataset):
         return dataset
     replicas = model.distribute_strategy.num_replicas_in_sync
-    return shared_out(model, dataset.flat_map(lambda graph: dataset.from_tensors(graph).repeat(replicas)))
+    return sharded(model, dataset.flat_map(lambda graph: dataset.from_tensors(graph).repeat(replicas)))
 
 
 def step_runner(
-    model: keras.Model, step: Callable[[Any], Any], results: Callable[[], Logs]
+    model: Any, step: Callable[[Any], Any], whole: Callable[[Any], Any], results: Callable[[], Logs]
 ) -> Callable[[Any], Logs]:
-    """A function that takes up to `steps_per_execution` steps from an iterator, and returns `results`."""
+    """A function that takes up to `steps_per_execution` steps from an iterator, and returns `results`.
+
+    While the model has a resident graph, it calls `whole` on that instead.
+    """
     one_step, limit = compiled(model, step), model.steps_per_execution
 
     def run(data: Any) -> None:
@@ -64,12 +106,18 @@ def step_runner(
         )
         return done, results()
 
+    def on_whole(data: Any) -> Logs:
+        whole(data)
+        return results()
+
     in_graph = tf.function(several, autograph=False)
+    on_resident = over_resident(on_whole, lambda function: compiled(model, function))
     one_by_one = run if model.run_eagerly else tf.function(run, autograph=False)
-    # Replicas cannot synchronise inside a TensorFlow loop.
-    looped = not model.run_eagerly and not is_distributed(model)
+    looped = not model.run_eagerly and not is_distributed(model)  # replicas cannot synchronise in a loop
 
     def runner(iterator: Any) -> Logs:
+        if model.resident is not None:
+            return on_resident(model.resident)
         if looped and isinstance(iterator, tf.data.Iterator):
             done, logs = in_graph(iterator)
         else:

@@ -1,0 +1,33 @@
+"""Settings of the whole process. They belong to the command: importing the package changes none of them."""
+
+import logging
+import os
+import sys
+import warnings
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tf_coalign.io.tables import Tables
+
+SMALL = 1_000_000  # nodes and edges
+
+
+def configure() -> None:
+    """Quiets the libraries. Call it before TensorFlow is imported. A variable that the user has set stays."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    # oneDNN announces itself whatever the log level. XLA, which runs our steps, does not use its operations.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    for name in ("tensorflow", "absl"):
+        logging.getLogger(name).addFilter(lambda record: record.levelno >= logging.ERROR)
+    if not sys.warnoptions:
+        warnings.filterwarnings("ignore", module=r"(?!tf_coalign)")
+
+
+def pool_buffers(tables: Tables) -> None:
+    """Lets TensorFlow keep its buffers, if the graph is small. It reads this once, at its first operation.
+
+    Otherwise the system zeroes a step's memory anew at every step, which takes up to a third of its time.
+    """
+    if tables.node_count + sum(len(relation.source) for relation in tables.relations) <= SMALL:
+        os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")

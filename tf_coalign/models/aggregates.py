@@ -1,0 +1,250 @@
+"""A network on precomputed aggregates, in the family of SIGN (Frasca et al., 2020).
+
+No training step touches an edge.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import keras
+import numpy as np
+import scipy.sparse as sp
+import tensorflow as tf
+from numpy.typing import NDArray
+
+from tf_coalign.errors import InputError, check_positive
+from tf_coalign.graph.view import GraphView, view_of
+from tf_coalign.graph.view.plain import blank_view
+from tf_coalign.graph.view.view import Seeds, first_index
+from tf_coalign.layers.bins import PiecewiseLinearBins
+from tf_coalign.models.aggregation import Means, Pick, feature_aggregates, label_aggregates, mean_matrices
+from tf_coalign.models.base import GraphModel, Outputs
+from tf_coalign.models.label_codes import label_codes
+from tf_coalign.models.ridge import Product, cross_fitted_ridge
+from tf_coalign.ops.random_masks import RandomMasks, check_rate
+from tf_coalign.tasks.head import has_target
+
+FOLDS = 5
+BATCH = 512
+MOST_ROWS = 200_000  # training nodes whose aggregates are kept
+RIDGE_ROWS = 50_000
+ESTIMATE_INPUTS = 200  # the network reads the first estimates up to this width. It weighs all of them
+
+
+class Rows(NamedTuple):
+    """Some nodes' aggregates: `[nodes, inputs]`, and `[nodes, estimates, width]` from `label_aggregates`."""
+
+    inputs: tf.Tensor
+    estimates: tf.Tensor
+    target: Any = None
+    weight: Any = None
+
+
+class AggregateMLP(GraphModel):
+    """The cheapest backbone, and often the best where labels are many.
+
+    Computed once for each node: its tabular features in piecewise-linear bins; their means over four hops,
+    and their extremes over one; and estimates of its label, from linear models on words and vectors and from
+    the labels around it. A network reads those, and also decides how much each estimate counts:
+
+        h = MLP(aggregates)
+        logits = h W + (sum_e gate_e(h) estimate_e) D
+
+    A training node's row is cross-fitted: computed as if its fold of the labels were unknown. So `fit` needs
+    the whole graph, `graph.dataset("train")`.
+
+    Args:
+        edges: False leaves out all that comes from edges.
+
+    Example:
+        >>> model = coalign.AggregateMLP(graph.spec)
+        >>> model.compile(run_eagerly=True)
+        >>> history = model.fit(graph.dataset("train"), verbose=0)
+    """
+
+    learning_rate = 0.003
+    updates = 600
+    patience = 150
+    average_weights = True
+    updates_per_epoch = 50
+    whole_graph_up_to = np.inf
+
+    def __init__(
+        self, spec: Any, *, hidden: int = 128, dropout: float = 0.3, edges: bool = True, **kwargs: Any
+    ) -> None:
+        super().__init__(spec, **{"weight_decay": 0.0, **kwargs})
+        check_positive(hidden=hidden)
+        check_rate(dropout=dropout)
+        task, self.dropout = self.spec.task, dropout
+        self.codes = label_codes(task.label_width)
+        self.bins, width = PiecewiseLinearBins(self.spec, seed=0, name="bins"), self.codes.shape[1]
+        self.ridge = [
+            self._fixed(f"ridge_{i}", (n, 3 * width)) for i, n in enumerate(self.spec.widths.values())
+        ]
+        self.label_mean, self.edges = (
+            self._fixed("label_mean", (width,)),
+            self._fixed("edges", (), float(edges)),
+        )
+        inputs, estimates = self._aggregate(blank_view(self.spec))
+        inputs, count = inputs.shape[1], len(estimates)
+        self.mean, self.scale = self._fixed("mean", (inputs,)), self._fixed("scale", (inputs,), 1.0)
+        shapes = [(inputs, hidden), (hidden, hidden), (hidden, task.width + count)]
+        self.kernels = [self.add_kernel(f"kernel_{i}", *shape) for i, shape in enumerate(shapes)]
+        self.kernels[-1].assign(0.1 * self.kernels[-1])
+        self.biases = [
+            self.add_weight(shape=s[1:], initializer="zeros", name=f"bias_{i}") for i, s in enumerate(shapes)
+        ]
+        self.biases[-1].assign(np.r_[np.zeros(task.width), np.full(count, 1 / count)])
+        self.decoder = self._fixed("decoder", (width, task.width), self.codes.T @ task.bin_outputs)
+
+    def default_optimizer(self, **options: Any) -> keras.Optimizer:
+        return super().default_optimizer(weight_decay=0.1, **options)
+
+    def select(self, edges: bool) -> None:
+        """Switches the edges on or off, without aggregating or compiling again."""
+        self.edges.assign(float(edges))
+
+    def forward(self, graph: GraphView, masks: RandomMasks) -> Outputs:
+        inputs, estimates = graph.prepared[:2] if graph.prepared else self._aggregate(graph)
+        own = self.bins.width + self.codes.shape[1]
+        hidden = (
+            (inputs - self.mean) * self.scale * tf.where(tf.range(inputs.shape[1]) < own, 1.0, self.edges)
+        )
+        for kernel, bias in zip(self.kernels[:-1], self.biases, strict=False):
+            embedding = tf.nn.relu(tf.matmul(hidden, kernel) + bias)
+            hidden = masks.drop(embedding, self.dropout)
+        last = tf.matmul(hidden, self.kernels[-1]) + self.biases[-1]
+        logits, gates = last[:, : self.spec.task.width], last[:, self.spec.task.width :]
+        gates *= tf.where(tf.range(gates.shape[1]) < 1, 1.0, self.edges)
+        if isinstance(estimates, list) and graph.inductive:
+            estimates = tf.stack(estimates, axis=1)
+        if isinstance(estimates, list):  # of a whole graph, where stacking them would double the memory
+            weighed = sum(gates[:, i, None] * estimate for i, estimate in enumerate(estimates))
+        else:
+            weighed = tf.reduce_sum(gates[:, :, None] * estimates, axis=1)
+        return Outputs(logits + tf.matmul(weighed, self.decoder), embedding)
+
+    def precompute(self, graph: Any, *, training: bool) -> Rows:
+        view = view_of(graph, self.spec)
+        if training:
+            return self._cross_fit(view)
+        return self._rows(view, view.seeds.node)._replace(target=view.seeds.target, weight=view.seeds.weight)
+
+    def scorer(self, graph: Any, nodes: NDArray[Any]) -> Callable[[], NDArray[np.float32]]:
+        rows = replace(blank_view(self.spec), prepared=self._rows(view_of(graph, self.spec), nodes))
+        return lambda: self.forward(rows, RandomMasks()).logits.numpy()
+
+    def view(self, data: Any) -> GraphView:
+        if not isinstance(data, Rows):
+            return super().view(data)
+        seeds = Seeds(tf.range(data.inputs.shape[0]), data.target, data.weight)
+        return replace(blank_view(self.spec), prepared=data, seeds=seeds)
+
+    def train_step(self, data: Any) -> dict[str, tf.Tensor]:
+        if (rows := self.view(data).prepared) is None:
+            raise InputError(
+                "The aggregates model computes its inputs from the whole graph, and trains on one device. "
+                'Pass `graph.dataset("train")` to `fit` as it is, and no batch size.'
+            )
+        if (count := rows.inputs.shape[0]) > BATCH:
+            chosen = RandomMasks(self.seed, self.optimizer.iterations).integers(BATCH, count)
+            rows = Rows(*(tf.gather(part, chosen) for part in rows))
+        return super().train_step(self.view(rows))
+
+    def _infers_eagerly(self, graph: Any) -> bool:
+        return True
+
+    def _fixed(self, name: str, shape: tuple[int, ...], start: Any = 0.0) -> keras.Variable:
+        return self.add_weight(
+            shape=shape, initializer=keras.initializers.Constant(start), trainable=False, name=name
+        )
+
+    def _rows(self, graph: GraphView, nodes: Any) -> Rows:
+        inputs, estimates = self._aggregate(graph, lambda values: tf.gather(values, nodes))
+        return Rows(inputs, tf.stack(estimates, axis=1))
+
+    def _aggregate(
+        self, graph: GraphView, pick: Pick = lambda values: values
+    ) -> tuple[tf.Tensor, list[tf.Tensor]]:
+        means = mean_matrices(graph)
+        ridge = [weights.value for weights in self.ridge]
+        return self._join(*self._of_features(graph, means, pick), *self._of_labels(graph, means, ridge, pick))
+
+    def _of_features(self, graph: GraphView, means: Means, pick: Pick) -> tuple[tf.Tensor, tf.Tensor]:
+        bins = self.bins.call(graph)
+        return pick(bins), tf.concat(
+            feature_aggregates(graph, means, bins, self.bins.ranks(bins), pick), axis=1
+        )
+
+    def _of_labels(
+        self, graph: GraphView, means: Means, ridge: list[Any], pick: Pick
+    ) -> tuple[list[tf.Tensor], list[tf.Tensor]]:
+        weights = dict(zip(self.spec.widths, ridge, strict=True))
+        scores = tf.concat([own.project(weights[name]) for name, own in graph.features.items()], 0)
+        known = has_target(graph.labels)[:, None]
+        labels = self.head.project_histogram(graph.labels, self.codes) - known * self.label_mean
+        return label_aggregates(graph, means, scores, labels, known, pick)
+
+    def _join(
+        self, bins: tf.Tensor, around: tf.Tensor, estimates: list[tf.Tensor], shares: list[tf.Tensor]
+    ) -> tuple[tf.Tensor, list[tf.Tensor]]:
+        """The network's inputs, of which the first ones read no edge, and the estimates."""
+        read = estimates[: max(2, ESTIMATE_INPUTS // self.codes.shape[1])]
+        certainty = [tf.reduce_max(estimate, axis=1, keepdims=True) for estimate in estimates[len(read) :]]
+        return tf.concat([bins, *read, around, *shares, *certainty], axis=1), estimates
+
+    def _cross_fit(self, graph: GraphView) -> Rows:
+        """Fits the linear models and the inputs' scale, and gives the training nodes' rows."""
+        seeds, means = graph.seeds, mean_matrices(graph)
+        order = np.random.default_rng(self.seed).permutation(len(seeds.node))
+        nodes, fold = seeds.node.numpy()[order], np.arange(len(order)) % FOLDS
+        fits = self._fit_ridge(
+            graph, means, nodes[:RIDGE_ROWS], fold[:RIDGE_ROWS], tf.gather(seeds.target, order[:RIDGE_ROWS])
+        )
+        kept = np.concatenate([np.arange(min(len(order), MOST_ROWS))[k::FOLDS] for k in range(FOLDS)])
+        of_features, parts = (
+            self._of_features(graph, means, lambda values: tf.gather(values, nodes[kept])),
+            [],
+        )
+        for k in range(FOLDS):
+            hidden, own = np.array(graph.labels), fold[kept] == k
+            hidden[nodes[fold == k]] = np.nan
+            blind, ridge = (
+                replace(graph, labels=tf.constant(hidden)),
+                [tf.constant(fit[:, k]) for fit in fits],
+            )
+            of_labels = self._of_labels(
+                blind, means, ridge, lambda values, own=own: tf.gather(values, nodes[kept][own])
+            )  # type: ignore[misc]
+            inputs, estimates = self._join(of_features[0][own], of_features[1][own], *of_labels)
+            parts.append((inputs, tf.stack(estimates, axis=1)))
+        inputs, estimates = (tf.concat(side, 0) for side in zip(*parts, strict=True))
+        self.mean.assign(tf.reduce_mean(inputs, axis=0))
+        self.scale.assign(0.5 / (tf.math.reduce_std(inputs, axis=0) + 0.03))
+        return Rows(inputs, estimates, *(tf.gather(part, order[kept]) for part in seeds[1:]))
+
+    def _fit_ridge(
+        self, graph: GraphView, means: Means, nodes: NDArray[Any], fold: NDArray[Any], targets: tf.Tensor
+    ) -> list[NDArray[np.float32]]:
+        """For each type, weights `[features, FOLDS + 1, 3 * width]`. The last fit, to all folds, is kept."""
+        labels = self.head.project_histogram(targets, self.codes).numpy()
+        self.label_mean.assign(labels.mean(axis=0))
+        own, around = (
+            sp.eye_array(graph.count, dtype=np.float32, format="csr")[nodes],
+            means.merged.to_scipy()[nodes],
+        )
+        blocks = [
+            Product(left[:, first_index(name, graph.sizes) :][:, : graph.sizes[name]], features.to_numpy())
+            for left in (own, around)
+            for name, features in graph.features.items()
+        ]
+        types, problem = (
+            len(graph.sizes),
+            (labels - labels.mean(axis=0), fold[:, None] != np.arange(FOLDS + 1)),
+        )
+        weights = cross_fitted_ridge(blocks[:types], *problem) + cross_fitted_ridge(blocks, *problem)
+        fits = [np.concatenate(weights[number::types], axis=2) for number in range(types)]
+        for variable, fit in zip(self.ridge, fits, strict=True):
+            variable.assign(fit[:, -1])
+        return fits

@@ -1,0 +1,131 @@
+"""Which candidates a run may try, cheapest first."""
+
+from dataclasses import replace
+from typing import Any
+
+from tf_coalign.graph.graph import Graph
+from tf_coalign.graph.spec import GraphSpec
+from tf_coalign.models.aggregates import BATCH, AggregateMLP
+from tf_coalign.models.coalign import CoAlign
+from tf_coalign.models.recipe import Recipe, as_recipes, has_many_labels, more_sceptical, suitable_recipes
+from tf_coalign.models.residual import ResidualGNN, default_depth
+from tf_coalign.training.options import check_options
+from tf_coalign.training.plan import stored_values
+from tf_coalign.training.settings import Settings
+from tf_coalign.training.trials import Candidate, Stage
+
+SHARED_STEP_VALUES = 1e6  # up to this size of graph, compiling costs more than a step's unused parts
+LEAST_GAIN = 0.001  # with many labels, a score that creeps up by less has stopped improving
+# The most multiplications in one step of a stage that touches edges, where aggregates can do the job.
+STEP_BUDGET = {"fast": 0.0, "standard": 1.5e9, "best": 3e10}
+GATHER_COST = 4  # of a number that is sent along an edge, in multiplications
+
+
+def stages(graph: Graph, settings: Settings, *, replicas: int) -> list[Stage]:
+    """The default model is a search over three backbones. Any other is one candidate."""
+    model, options = settings.model_class_or_instance(), dict(settings.options)
+    if isinstance(model, type):
+        check_options(model, options)
+    if model is not CoAlign:
+        found = [
+            Stage(
+                model,
+                [Candidate(settings.model_name, "", model.updates, options)],
+                options,
+                0,
+                model.patience,
+            )
+        ]
+    elif "recipe" in options:
+        found = _smoothing(graph, as_recipes(options.pop("recipe"), graph.spec), options, refine=False)
+    elif options or settings.batch_size or settings.fanout or replicas > 1:  # only CoAlign can follow these
+        found = _smoothing(graph, suitable_recipes(graph.spec, settings.preset), options, refine=True)
+    else:
+        found = _default(graph, settings.preset)
+    if settings.updates:
+        found = [replace(stage, candidates=_capped(stage.candidates, settings.updates)) for stage in found]
+    return found
+
+
+def _default(graph: Graph, preset: str) -> list[Stage]:
+    spec, many = graph.spec, has_many_labels(graph.spec)
+    has_edges = any(way.count for way in spec.edge_sets)
+    found, budget = [_aggregates(spec, has_edges=has_edges)], STEP_BUDGET[preset]
+    if many and has_edges and _residual_cost(graph) <= budget:
+        found.append(_residual(spec))
+    if preset != "fast" and (not many or _smoothing_cost(graph) <= budget):
+        found += _smoothing(graph, suitable_recipes(spec, preset), {}, refine=True)
+    return found
+
+
+def _aggregates(spec: GraphSpec, *, has_edges: bool) -> Stage:
+    updates = min(max(30 * spec.train_count // BATCH // 50 * 50, AggregateMLP.updates), 3000)
+    summary = "is a small network on each node's own columns"
+    both = [
+        Candidate(
+            "aggregates",
+            f"{summary}, and on its neighbours' columns and labels",
+            updates,
+            {},
+            True,
+        ),
+        Candidate(
+            "own-columns", f"{summary} alone", updates, {"edges": False}, False, baseline_of="aggregates"
+        ),
+    ]
+    candidates = both if has_edges else [replace(both[1], baseline_of=None)]
+    return Stage(AggregateMLP, candidates, {}, updates, max(AggregateMLP.patience, updates // 5), LEAST_GAIN)
+
+
+def _residual(spec: GraphSpec) -> Stage:
+    summary = f"is a graph network of {default_depth(spec)} layers that also reads the neighbours' labels"
+    candidate = Candidate("residual", summary, ResidualGNN.updates)
+    return Stage(ResidualGNN, [candidate], {}, 60, ResidualGNN.patience, LEAST_GAIN, needs_edges=True)
+
+
+def _smoothing(
+    graph: Graph, recipes: tuple[Recipe, ...], options: dict[str, Any], *, refine: bool
+) -> list[Stage]:
+    """On a small graph, recipes of one width share a stage. On a large one, each has a lean step."""
+    many, small = has_many_labels(graph.spec), stored_values(graph, content=True) <= SHARED_STEP_VALUES
+    names: list[str] = []
+
+    def candidate(recipe: Recipe, depth: int = 0) -> Candidate:
+        names.append(recipe.name)
+        name = recipe.name if names.count(recipe.name) == 1 else f"{recipe.name} ({names.count(recipe.name)})"
+        later = more_sceptical(recipe) if refine and not depth else ()
+        chain: tuple[Candidate, ...] = ()
+        for step in reversed(later):
+            chain = (replace(candidate(step, 1), refinements=chain),)
+        return Candidate(name, recipe.summary, recipe.updates, {**options, "recipe": recipe}, recipe, chain)
+
+    groups: dict[Any, list[Candidate]] = {}
+    for number, recipe in enumerate(recipes):
+        groups.setdefault(recipe.hidden if small else number, []).append(candidate(recipe))
+    return [
+        Stage(
+            CoAlign,
+            group,
+            {**options, "recipe": [later.variant for first in group for later in first.with_refinements()]},
+            rung=50 if many else 100,
+            patience=CoAlign.patience // (3 if many else 1),
+            least_gain=2 * LEAST_GAIN * many,
+        )
+        for group in groups.values()
+    ]
+
+
+def _residual_cost(graph: Graph) -> float:
+    spec, width = graph.spec, 32
+    block = 3 * spec.node_count * 3 * width**2 + GATHER_COST * 2 * width * sum(
+        way.count for way in spec.edge_sets
+    )
+    return default_depth(spec) * block + GATHER_COST * 2 * width * stored_values(graph, content=False)
+
+
+def _smoothing_cost(graph: Graph) -> float:
+    return GATHER_COST * 4 * (64 + graph.spec.task.width) * stored_values(graph, content=True)
+
+
+def _capped(candidates: Any, updates: int) -> tuple[Candidate, ...]:
+    return tuple(replace(c, updates=updates, refinements=_capped(c.refinements, updates)) for c in candidates)

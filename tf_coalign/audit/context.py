@@ -13,9 +13,9 @@ from tf_coalign.audit.linear import ridge
 from tf_coalign.graph.batches.sampler import sample_entries
 from tf_coalign.graph.batches.subgraph import entry_rows
 from tf_coalign.graph.neighbours.cosine import pair_cosines
-from tf_coalign.io.output import join_labels
 from tf_coalign.io.splits import flat_ids
 from tf_coalign.io.tables import Relation
+from tf_coalign.tasks.classes.base import join_labels
 from tf_coalign.training.run import Run
 
 Array = NDArray[Any]
@@ -55,7 +55,9 @@ class AuditContext:
         if not len(nodes):
             return np.zeros(0, object)
         unique, again = np.unique(nodes, return_inverse=True)
-        names = join_labels(self.graph.spec.classes, self.run.decisions(unique), self.beliefs[unique])[0]
+        names = join_labels(
+            self.graph.spec.classes, self.run.answers(unique)["chosen"], self.beliefs[unique]
+        )[0]
         return np.where(np.isin(self.types(unique), self.graph.spec.labelled), names, "")[again]
 
     def ends(self, relation: Relation) -> tuple[Array, Array]:
@@ -107,8 +109,8 @@ class AuditContext:
     @cached_property
     def beliefs(self) -> Array:
         """The model's class probabilities, and zero for the node types that it does not classify."""
-        beliefs, nodes = np.zeros_like(self.run.probabilities), self.graph.nodes()
-        beliefs[nodes] = self.run.probabilities[nodes]
+        beliefs, nodes = np.zeros_like(self.run.outputs["logits"]), self.graph.nodes()
+        beliefs[nodes] = self.run.answers(nodes)["probabilities"]
         return beliefs
 
     @cached_property

@@ -43,7 +43,7 @@ def explanation(
 ) -> Explanation:
     context, classes = AuditContext(run), run.graph.spec.classes
     node_type, row = _find(run, node, node_type)
-    probabilities = run.probabilities[run.graph.tables.span(node_type).start + row]
+    probabilities = run.answers([run.graph.tables.span(node_type).start + row])["probabilities"][0]
     if label is not None and str(label) not in classes:
         raise InputError(f"The classes are {list(classes)}. Received: {label!r}.")
     column = int(probabilities.argmax()) if label is None else classes.index(str(label))

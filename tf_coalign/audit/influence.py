@@ -10,7 +10,8 @@ from tf_coalign.audit.context import Array
 from tf_coalign.graph.batches.packing import assemble, needed_lengths, pack, pack_readout
 from tf_coalign.graph.batches.sampler import Sampler
 from tf_coalign.graph.batches.subgraph import Subgraph
-from tf_coalign.graph.view import GraphView
+from tf_coalign.graph.view import GraphView, view_of
+from tf_coalign.graph.view.view import merged
 from tf_coalign.ops.feature_matrix import DenseFeatures, Features
 from tf_coalign.ops.random_masks import RandomMasks
 from tf_coalign.ops.sparse_adjacency import SparseAdjacency
@@ -37,35 +38,35 @@ class Influence:
 def _neighbourhood(run: Run, node_type: str, row: int) -> tuple[GraphView, dict[str, Array]]:
     """The part of the graph that matters to a node, and the rows that it holds of each type."""
     graph, content = run.graph, run.model.reads_content
-    whole: Subgraph = graph.piece(content=content)
+    whole: Subgraph = graph.subgraph(content=content)
     if (
         sum(m.size for m in [*whole.features.values(), *(e.matrix for e in whole.edges.values())])
         <= WHOLE_UP_TO
     ):
         rows = {name: np.arange(size) for name, size in whole.sizes.items()}
-        return GraphView.of(graph.tensor(content=content), graph.spec), rows
+        return view_of(graph.tensor(content=content), graph.spec), rows
     piece = Sampler(whole).sample({node_type: np.array([row])}, FANOUT, np.random.default_rng(0))
-    piece = replace(piece, rings=())  # the gradient is wanted for the edge sets themselves
-    nobody = pack_readout(graph.readout("train").take(np.arange(0)), 1)
+    piece = replace(piece, hop_sizes=())  # the gradient is wanted for the edge sets themselves
+    nobody = pack_readout(graph.spec, graph.readout("train").take(np.arange(0)), piece.sizes, 1)
     tensor = assemble(graph.spec, pack(piece, needed_lengths(piece)), nobody)
     padded = {name: rows if len(rows) else np.zeros(1, int) for name, rows in piece.rows.items()}
-    return GraphView.of(tensor, graph.spec), padded
+    return view_of(tensor, graph.spec), padded
 
 
 def _values(features: Features) -> tf.Tensor:
-    return features.values if isinstance(features, DenseFeatures) else features.links.weight
+    return features.values if isinstance(features, DenseFeatures) else features.entries.weight
 
 
 def _matrix(links: SparseAdjacency, values: Array) -> sp.csr_array:
     """Values on edges as `[targets, sources]`."""
-    ends = np.repeat(links.owner, links.bundle), np.asarray(links.source)
+    ends = np.asarray(links.edge_targets), np.asarray(links.source)
     return sp.csr_array((values, ends), shape=(links.targets, links.sources))
 
 
 def log_odds(run: Run, logits: tf.Tensor, column: int) -> tf.Tensor:
     """The log odds of one class at the calibrated temperature, from one node's logits."""
     scaled = logits * run.model.calibration.scale + run.model.calibration.shift
-    if run.graph.spec.multi_label:
+    if not run.graph.spec.task.exclusive:
         return scaled[column]
     return scaled[column] - tf.reduce_logsumexp(tf.concat([scaled[:column], scaled[column + 1 :]], 0))
 
@@ -79,14 +80,21 @@ def influence(run: Run, node_type: str, row: int, column: int) -> Influence:
     with tf.GradientTape(watch_accessed_variables=False) as tape:
         tape.watch(inputs)
         # A fresh view joins its edge sets again, this time on the tape.
-        odds = log_odds(run, run.model.forward(replace(view, shared={}), RandomMasks()).logits[node], column)
+        odds = log_odds(
+            run,
+            run.model.forward(
+                replace(view, adjacency=merged(view.edge_sets, type(view.adjacency), view.count)),
+                RandomMasks(),
+            ).logits[node],
+            column,
+        )
     gradients = tape.gradient(odds, inputs, unconnected_gradients=tf.UnconnectedGradients.ZERO)
     # The length of an empty row has no gradient, but then there is nothing to take away.
     effects = [np.nan_to_num(x * tf.convert_to_tensor(g)) for x, g in zip(inputs, gradients, strict=True)]
 
     own, nearby = {}, {}
     for (name, features), effect in zip(view.features.items(), effects, strict=False):
-        by_node = effect if isinstance(features, DenseFeatures) else _matrix(features.links, effect)
+        by_node = effect if isinstance(features, DenseFeatures) else _matrix(features.entries, effect)
         here = (rows[name] == row) & (name == node_type)
         own[name], nearby[name] = here @ by_node, ~here @ by_node
     edges = []

@@ -7,7 +7,7 @@ from sklearn.preprocessing import normalize
 
 from tf_coalign.audit.context import Array, AuditContext, at_most
 from tf_coalign.audit.linear import left_out, one_thread
-from tf_coalign.io.output import join_labels
+from tf_coalign.tasks.classes.base import join_labels
 
 MODEL_SHARE = 0.25  # small, since a model that has few labels learns each by heart
 
@@ -34,7 +34,7 @@ def doubted(context: AuditContext, top: int | None, sample: int | None = None) -
     given, beliefs = context.tables.labels.dense(nodes), context.beliefs[nodes]
     second_opinion = np.clip(left_out(graph_features(context, nodes), given.astype(np.float32)), 0, 1)
     opinion = MODEL_SHARE * beliefs + (1 - MODEL_SHARE) * second_opinion
-    if spec.multi_label:
+    if not spec.task.exclusive:
         score, suggested = np.abs(opinion - given).max(axis=1), opinion > 0.5
     else:
         score = (1 + np.where(given, 0, opinion).max(axis=1) - (opinion * given).sum(axis=1)) / 2

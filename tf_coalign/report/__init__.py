@@ -40,7 +40,7 @@ def render(run: Run) -> str:
         name=run.folder.resolve().name if run.folder else "Run",
         metrics=run.metrics,
         split=split,
-        multi_label=graph.spec.multi_label,
+        multi_label=not graph.spec.task.exclusive,
         findings=findings.findings(context),
         classes=quality.class_rows(run, split),
         confusion=quality.confusion(run, split),

@@ -8,7 +8,6 @@ from tf_coalign.audit.context import AuditContext, at_most
 from tf_coalign.audit.labels import graph_features, own_features
 from tf_coalign.audit.linear import ridge
 from tf_coalign.io.summary import summary_rows
-from tf_coalign.training.scores import validation_scores
 from tf_coalign.training.verdict import judge_edges
 
 PROBED_NODES = 3000
@@ -28,13 +27,13 @@ def probe(context: AuditContext) -> tuple[float, float]:
     """The validation quality of a linear model on content alone, and of one that also reads the edges."""
     train, val = (at_most(PROBED_NODES, context.graph.nodes(split)) for split in ("train", "val"))
     known = context.tables.labels.dense(train).astype(np.float32)
-    truth = context.tables.labels.dense(val)
+    truth = context.tables.labels.matrix[val]
     alone, linked = (
-        validation_scores(
+        context.graph.spec.task.quality(
             truth,
             features(context, val) @ ridge(features(context, train), known),
-            multi_label=context.graph.spec.multi_label,
-        )["quality"]
+            context.graph.spec.task.metrics[0],
+        )
         for features in (own_features, graph_features)
     )
     return alone, linked

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import expit
 
 from tf_coalign.audit.context import Array
-from tf_coalign.graph.view import GraphView
-from tf_coalign.models import CoAlign
+from tf_coalign.graph.view import view_of
+from tf_coalign.models.coalign import CoAlign
 from tf_coalign.ops.random_masks import RandomMasks
 from tf_coalign.report.charts import Chart, histogram, line_chart
 from tf_coalign.training.plan import stored_values
@@ -30,7 +30,7 @@ def curves(run: Run) -> dict[str, Chart]:
     losses = {name: line for name, line in losses.items() if line[:, 1].any()}
     losses["validation"] = _line(run.history[winner], "val_loss")
     racers = {name: _line(epochs, "val_quality") for name, epochs in run.history.items() if epochs}
-    quality = "Average precision" if run.graph.spec.multi_label else "Accuracy"
+    quality = "Average precision" if not run.graph.spec.task.exclusive else "Accuracy"
     return {
         "losses": line_chart(losses, "Updates", "Loss"),
         "validation": line_chart({winner: racers[winner], **racers}, "Updates", quality, percent=True),
@@ -44,8 +44,8 @@ def trust(run: Run) -> Chart | None:
     graph = run.graph
     small = stored_values(graph, content=True) <= WHOLE_UP_TO
     part = graph.whole(content=True) if small else graph.batches(SEEDS, fanout=FANOUT).tensor(0)
-    view = GraphView.of(part, graph.spec)
-    real = np.asarray(view.topology.weight) > 0
+    view = view_of(part, graph.spec)
+    real = np.asarray(view.adjacency.weight) > 0
     factors = np.asarray(run.model.forward(view, RandomMasks()).trust)[real]
     return (
         histogram(factors, "Factor on the edge's weight", "Edges") if real.any() and np.ptp(factors) else None

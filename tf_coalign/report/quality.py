@@ -47,7 +47,7 @@ def confusion(run: Run, split: str) -> Confusion:
     """Off the diagonal, a node counts for each pair of a missed label and a wrongly given one."""
     nodes, truth = _scored(run, split)
     kept = np.sort(np.argsort(-truth.sum(axis=0), kind="stable")[:MOST_CLASSES])
-    truth, decided = truth[:, kept], run.decisions(nodes)[:, kept]
+    truth, decided = truth[:, kept], run.answers(nodes)["chosen"][:, kept]
     missed, invented = (sp.csr_array(part, dtype=int) for part in (truth & ~decided, decided & ~truth))
     counts = (missed.T @ invented).toarray() + np.diag((truth & decided).sum(axis=0))
     support = truth.sum(axis=0)
@@ -59,8 +59,8 @@ def confusion(run: Run, split: str) -> Confusion:
 def calibration(run: Run, split: str) -> Chart:
     """A bar for each range of confidence, as high as the share of those predictions that were right."""
     nodes, correct = _scored(run, split)
-    confidence = run.probabilities[nodes]
-    if not run.graph.spec.multi_label:
+    confidence = run.answers(nodes)["probabilities"]
+    if run.graph.spec.task.exclusive:
         confidence, correct = (
             confidence.max(axis=1),
             correct[np.arange(len(nodes)), confidence.argmax(axis=1)],

@@ -39,6 +39,11 @@ def sales(tmp_path_factory):
     return coalign.Client(coalign.export(model, graph, tmp_path_factory.mktemp("models") / "sales"))
 
 
+def test_a_link_input_takes_the_raw_cell(sales):
+    nodes = pd.DataFrame({"id": list("abcdef"), "shop": [*SHOPS, "a"], "tags": [*TAGS, "red;new=1"]})
+    assert sales.predict(nodes)["unknown_neighbours"].tolist() == [0, 0, 0, 0, 0, 2]
+
+
 def test_a_bare_request_equals_the_clients(sales):
     nodes = pd.DataFrame({"id": ["n0", "n1"], "shop": ["plain", "never seen"], "tags": ["blue|red", ""]})
     edges = pd.DataFrame({"source": "n0", "target": ["s1", "s1", "s2"], "amount": [1.0, 2.0, 6.0]})

@@ -38,14 +38,12 @@ def export(
     from tf_coalign.serving.versions import check_base
     from tf_coalign.training.folder import RunFolder
 
-    if edges and not nodes:
-        raise InputError("The newer tables must be whole. Pass --nodes as well as --edges.")
     newer = sources(nodes, "--nodes"), sources(edges, "--edges")
     check_base(folder)
     RunFolder(run).require_outside([folder])
     finished = api.load_run(run)
     graph = finished.graph
-    if nodes:
+    if nodes or edges:
         read = partial(api.read_graph, *newer, like=graph, encoding=encoding, use_labels=False)
         graph = _read_newer(read, drop_unknown_edges, None if allow_shrink else graph.tables)
         for note in graph.tables.notes:
@@ -116,8 +114,12 @@ def _predict_command(folder: Path, schema: Schema) -> str:
     node_type = schema.labelled[0]
     nodes = f"{node_type}=NEW.csv" if len(schema.nodes) > 1 else "NEW.csv"
     words = ["tf-coalign", "predict", "./" * str(folder).startswith("-") + str(folder), "--nodes", nodes]
-    relations = [key for key in schema.relations if node_type in key.split(":")[::2]]
-    for key in relations:
-        named = f"{key}=NEW_{key.split(':')[1].upper()}.csv"
-        words += ["--edges", named if len(relations) > 1 else "NEW_EDGES.csv"]
+    if schema.node_layout(node_type).get("implied"):
+        words = words[:-2]
+    files = [
+        name for name, keys in schema.edge_files.items() if any(node_type in k.split(":")[::2] for k in keys)
+    ]
+    for name in files:
+        named = len(files) > 1 and name
+        words += ["--edges", f"{name}=NEW_{name.split(':')[1].upper()}.csv" if named else "NEW_EDGES.csv"]
     return shlex.join(words)

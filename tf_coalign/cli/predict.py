@@ -28,7 +28,7 @@ def predict(
     batch_size: Annotated[int | None, Option(help="The most nodes in one request.")] = None,
 ) -> None:
     """Classify new nodes from their columns and their edges to known nodes."""
-    if bool(nodes) == bool(ids) or (ids and edges):
+    if bool(nodes or edges) == bool(ids):
         raise InputError("Say what to predict: either --nodes FILE, with --edges FILE if any, or --id ID.")
     tables = sources(nodes, "--nodes"), sources(edges, "--edges")
     if out is not None:

@@ -1,7 +1,6 @@
 """`tf-coalign train`."""
 
 import ast
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from tf_coalign.cli.inputs import Many, numbers, pairs, reads_a_graph
+from tf_coalign.cli.inputs import Input, Many, numbers, pairs, reads_a_graph
 from tf_coalign.cli.process import pool_buffers
 from tf_coalign.registry import MODELS
 from tf_coalign.training.settings import Settings
@@ -29,7 +28,7 @@ def _listed(scores: dict[str, float]) -> str:
 
 @reads_a_graph
 def train(
-    read: Callable[[], Any],
+    read: Input,
     seed: int,
     out: Annotated[Path, Option(help="The run folder to make.")],
     model: Annotated[
@@ -59,10 +58,7 @@ def train(
 
     if export:
         check_base(export)
-    given = getattr(read, "keywords", {})
-    files = [*(given.get("nodes") or ()), *(given.get("edges") or ())]
-    paths = [text if Path(text).exists() else text.partition("=")[2] or text for text in files]
-    RunFolder(out).require_outside([*paths, *([export] if export else [])])
+    RunFolder(out).require_outside([*read.paths, *([export] if export else [])])
     options = {name: _literal(value) for name, value in pairs(option, "--option").items()}
     hops = numbers(fanout, int, "--fanout") if fanout else None
     settings, tables = (

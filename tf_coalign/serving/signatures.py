@@ -16,6 +16,7 @@ from tf_coalign.serving.description import DESCRIBE, ID, KNOWN, NEW, SIMILAR, SI
 from tf_coalign.serving.ids import IdTable
 from tf_coalign.serving.index import NO_COSINE, DenseIndex, host_variable
 from tf_coalign.serving.inductive import NewNodeViews
+from tf_coalign.serving.link_inputs import neighbour_lists
 
 SIMILAR_NODES = 10
 STRINGS = tf.TensorSpec([None], tf.string)
@@ -107,7 +108,8 @@ class TypeSignatures:
             # Messages flow toward the new node, which is against the relation when it is the source.
             wanted = listed.relation, listed.ends == ("source",)
             way = next(way for way in self.views.spec.edge_sets if (way.relation, way.reverse) == wanted)
-            given[way.name], missed = self.stored.ids[way.source_type].links(inputs[name], way.unit)
+            lists = neighbour_lists(inputs[name], listed.link)
+            given[way.name], missed = self.stored.ids[way.source_type].links(lists, way.unit)
             unknown += missed
         outputs = self.stored.model.forward(
             self.views.view(self._columns(inputs), given, count), RandomMasks()

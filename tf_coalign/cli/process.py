@@ -1,5 +1,6 @@
 """Settings of the whole process. They belong to the command: importing the package changes none of them."""
 
+import gc
 import logging
 import os
 import sys
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
     from tf_coalign.io.tables import Tables
 
 SMALL = 1_000_000  # nodes and edges
+COLLECT_EVERY = 1_000_000  # objects. By default, collections take a fifth of importing and tracing
 
 
 def configure() -> None:
@@ -18,6 +20,8 @@ def configure() -> None:
     # oneDNN announces itself whatever the log level. XLA, which runs our steps, does not use its operations.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # idle BLAS threads would spin for a while
+    gc.set_threshold(COLLECT_EVERY)
     for name in ("tensorflow", "absl"):
         logging.getLogger(name).addFilter(lambda record: record.levelno >= logging.ERROR)
     if not sys.warnoptions:

@@ -28,6 +28,7 @@ def wrong_edges(run: Run, top: int | None = TOP) -> pd.DataFrame:
 
     A `score` above one half means that the edge looks more like a random pair than like an edge. The evidence
     follows: `relation`, `content_similarity`, `source_class`, `target_class` and `shared_neighbours`.
+    For regression, `source_value` and `target_value` stand in place of the classes.
     """
     context = AuditContext(run)
     return ranked(context, score_edges(context), _checked(top))
@@ -43,7 +44,7 @@ def missing_edges(run: Run, top: int | None = TOP) -> pd.DataFrame:
 
 
 def doubted_labels(run: Run, top: int | None = TOP) -> pd.DataFrame:
-    """Training nodes, the most doubtful first. With a `score` above one half, `suggested` is not `label`."""
+    """Training nodes, most doubtful first. Above a `score` of one half, `suggested` is far from `label`."""
     return doubted(AuditContext(run), _checked(top))
 
 
@@ -55,7 +56,7 @@ def explain(
     Args:
         node: The node's id.
         node_type: Needed only if labelled nodes of several types have that id.
-        label: The class to explain. By default the likeliest.
+        label: The class to explain. By default the predicted one. Regression takes none.
     """
     return explanation(run, node, node_type, label, _checked(top))
 

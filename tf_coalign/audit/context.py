@@ -1,28 +1,25 @@
 """What the audit knows of a run, by flat index. It never reads a validation or test label."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from numpy.typing import NDArray
-from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from tf_coalign.audit.linear import ridge
+from tf_coalign.audit.linear import ridge, unit_length
 from tf_coalign.graph.batches.sampler import sample_entries
 from tf_coalign.graph.batches.subgraph import entry_rows
 from tf_coalign.graph.neighbours.cosine import pair_cosines
 from tf_coalign.io.splits import flat_ids
 from tf_coalign.io.tables import Relation
-from tf_coalign.tasks.classes.base import join_labels
+from tf_coalign.models.base import GraphModel
+from tf_coalign.models.ensemble import Ensemble
+from tf_coalign.tasks.base import Array
 from tf_coalign.training.run import Run
 
-Array = NDArray[Any]
-
 MOST_NEIGHBOURS = 32  # that stand for a node's neighbourhood, so that a hub costs no more than another node
-TOPICS = 48
-TOPIC_ROWS = 3000  # on which the topics are fitted
+COMPONENTS = 48  # principal components of the content
+COMPONENT_ROWS = 3000  # on which they are fitted
 FITTED_ROWS = 20_000  # on which a linear model is fitted
 CHUNK = 8192  # pairs at a time
 
@@ -35,7 +32,7 @@ def at_most(count: int | None, values: Array, seed: int = 0) -> Array:
 
 
 class AuditContext:
-    """Edges, content and class beliefs in the forms that the audit's lists share. Each is made on first use.
+    """Edges, content and predictions in the forms that the audit's lists share. Each is made on first use.
 
     Args:
         search_content: Whether the nodes' nearest neighbours by content may be searched for.
@@ -45,20 +42,22 @@ class AuditContext:
         self.search_content = search_content
         self.run, self.graph, self.tables = run, run.graph, run.graph.tables
         self.count, self.ids = self.tables.node_count, flat_ids(self.tables.nodes)
+        self.task = run.graph.spec.task
+
+    @property
+    def members(self) -> list[GraphModel]:
+        """The run's model, or the members of its ensemble."""
+        return self.run.model.members if isinstance(self.run.model, Ensemble) else [self.run.model]
 
     def types(self, nodes: Array) -> Array:
         stops = [self.tables.span(name).stop for name in self.tables.nodes]
         return np.array(list(self.tables.nodes), object)[np.searchsorted(stops, nodes, side="right")]
 
     def predicted(self, nodes: Array) -> Array:
-        """The names of the nodes' predicted classes. Types that the model does not classify get ""."""
-        if not len(nodes):
-            return np.zeros(0, object)
-        unique, again = np.unique(nodes, return_inverse=True)
-        names = join_labels(
-            self.graph.spec.classes, self.run.answers(unique)["chosen"], self.beliefs[unique]
-        )[0]
-        return np.where(np.isin(self.types(unique), self.graph.spec.labelled), names, "")[again]
+        """The nodes' predicted classes or values. Types without predictions get "" or NaN."""
+        answers = next(iter(self.task.columns(self.run.answers(nodes)).values()))
+        blank = "" if answers.dtype == object else np.nan
+        return np.where(np.isin(self.types(nodes), self.graph.spec.labelled), answers, blank)
 
     def ends(self, relation: Relation) -> tuple[Array, Array]:
         """A relation's sources and targets."""
@@ -66,26 +65,26 @@ class AuditContext:
         return relation.source + np.int64(next(starts)), relation.target + np.int64(next(starts))
 
     @cached_property
-    def links(self) -> sp.csr_array:
+    def adjacency(self) -> sp.csr_array:
         """Ones between nodes that any relation joins, either way."""
         ends = np.hstack([np.zeros((2, 0), int), *map(self.ends, self.tables.relations)]).astype(np.int32)
-        links = sp.csr_array((np.ones(ends.shape[1], np.float32), tuple(ends)), shape=(self.count,) * 2)
-        return (links + links.T).sign()
+        edges = sp.csr_array((np.ones(ends.shape[1], np.float32), tuple(ends)), shape=(self.count,) * 2)
+        return (edges + edges.T).sign()
 
     @cached_property
     def degree(self) -> Array:
-        return np.diff(self.links.indptr)
+        return np.diff(self.adjacency.indptr)
 
     @cached_property
-    def few_links(self) -> sp.csr_array:
-        """`links`, with the rows of hubs cut to a sample."""
-        links, rng = self.links, np.random.default_rng(0)
-        kept, taken = sample_entries(links.indptr, np.arange(self.count), MOST_NEIGHBOURS, rng)
-        indptr = np.r_[0, np.cumsum(taken)].astype(links.indptr.dtype)
-        return sp.csr_array((links.data[kept], links.indices[kept], indptr), shape=links.shape)
+    def sampled_adjacency(self) -> sp.csr_array:
+        """`adjacency`, with the rows of hubs cut to a sample."""
+        edges, rng = self.adjacency, np.random.default_rng(0)
+        kept, taken = sample_entries(edges.indptr, np.arange(self.count), MOST_NEIGHBOURS, rng)
+        indptr = np.r_[0, np.cumsum(taken)].astype(edges.indptr.dtype)
+        return sp.csr_array((edges.data[kept], edges.indices[kept], indptr), shape=edges.shape)
 
     @cached_property
-    def content_links(self) -> sp.csr_array:
+    def knn_adjacency(self) -> sp.csr_array:
         """The cosines of each node's nearest neighbours by content."""
         near = self.graph.content_neighbours if self.search_content else {}
         blocks = [
@@ -95,30 +94,30 @@ class AuditContext:
         return sp.block_diag(blocks, format="csr")
 
     @cached_property
-    def topics(self) -> Array:
-        """Content along its principal directions, in rows of length one. Each type has columns of its own."""
-        topics = np.zeros((self.count, max(TOPICS * len(self.graph.unit_rows), 1)), np.float32)
+    def components(self) -> Array:
+        """The content's principal components, in rows of length one. Each type has columns of its own."""
+        found = np.zeros((self.count, max(COMPONENTS * len(self.graph.unit_rows), 1)), np.float32)
         for number, (name, unit) in enumerate(self.graph.unit_rows.items()):
-            sample = unit[at_most(TOPIC_ROWS, np.arange(unit.shape[0]))]
-            axes = randomized_svd(sample, min(TOPICS, *sample.shape), n_iter=2, random_state=0)[2]
+            sample = unit[at_most(COMPONENT_ROWS, np.arange(unit.shape[0]))]
+            axes = randomized_svd(sample, min(COMPONENTS, *sample.shape), n_iter=2, random_state=0)[2]
             rows = unit @ axes.T
-            rows = normalize(rows - rows.mean(axis=0)) * rows.any(axis=1, keepdims=True)
-            topics[self.tables.span(name), number * TOPICS :][:, : len(axes)] = rows
-        return topics
+            rows = unit_length(rows - rows.mean(axis=0)) * rows.any(axis=1, keepdims=True)
+            found[self.tables.span(name), number * COMPONENTS :][:, : len(axes)] = rows
+        return found
 
     @cached_property
-    def beliefs(self) -> Array:
-        """The model's class probabilities, and zero for the node types that it does not classify."""
-        beliefs, nodes = np.zeros_like(self.run.outputs["logits"]), self.graph.nodes()
-        beliefs[nodes] = self.run.answers(nodes)["probabilities"]
-        return beliefs
+    def histograms(self) -> Array:
+        """The predictions as `Task.histogram`s: class probabilities, or bins. Zero for types without any."""
+        found, nodes = np.zeros((self.count, self.task.label_width), np.float32), self.graph.nodes()
+        found[nodes] = self.task.expected_histogram(self.run.answers(nodes))
+        return found
 
     @cached_property
-    def leanings(self) -> Array:
-        """The part of the beliefs that content predicts. Unlike them, it owes nothing to one edge."""
+    def content_histograms(self) -> Array:
+        """The part of `histograms` that content predicts. Unlike them, it owes nothing to any one edge."""
         nodes = at_most(FITTED_ROWS, self.graph.nodes())
-        beliefs = self.beliefs[nodes] - self.beliefs[nodes].mean(axis=0)
-        return self.topics @ ridge(self.topics[nodes], beliefs)
+        centred = self.histograms[nodes] - self.histograms[nodes].mean(axis=0)
+        return self.components @ ridge(self.components[nodes], centred)
 
     def content_similarity(self, relation: Relation, source: Array, target: Array) -> Array:
         """The content cosine of each pair, or NaN if the relation's ends have no columns in common."""
@@ -139,7 +138,7 @@ class AuditContext:
         other, (counts, rare) = source + target - smaller, np.zeros((2, len(source)))
         for start in range(0, len(source), CHUNK):
             part = slice(start, start + CHUNK)
-            rows = self.links[smaller[part]]
+            rows = self.adjacency[smaller[part]]
             rows.data *= self.linked(other[part][entry_rows(rows)], rows.indices)
             counts[part] = rows.sum(axis=1)
             rows.data /= self.degree[rows.indices]
@@ -148,6 +147,6 @@ class AuditContext:
 
     @cached_property
     def _keys(self) -> Array:
-        """A sorted number for each link, and one beyond them all."""
-        links = self.links.sorted_indices()
-        return np.r_[entry_rows(links).astype(np.int64) * self.count + links.indices, self.count**2]
+        """A sorted number for each edge, and one beyond them all."""
+        edges = self.adjacency.sorted_indices()
+        return np.r_[entry_rows(edges).astype(np.int64) * self.count + edges.indices, self.count**2]

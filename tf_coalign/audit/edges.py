@@ -5,9 +5,10 @@ import pandas as pd
 from scipy.special import expit
 
 from tf_coalign.audit.candidates import candidate_pairs
-from tf_coalign.audit.context import Array, AuditContext, at_most
+from tf_coalign.audit.context import AuditContext, at_most
 from tf_coalign.audit.linear import one_thread
 from tf_coalign.audit.scorer import EdgeScorer
+from tf_coalign.tasks.base import Array
 
 SCORED = np.dtype([("relation", np.int32), ("source", np.int64), ("target", np.int64), ("odds", float)])
 
@@ -35,7 +36,7 @@ def score_candidates(context: AuditContext, sample: int | None = None) -> Array:
         if len(relation.source):
             span = context.tables.span(relation.source_type)
             pairs = candidate_pairs(context, relation, at_most(sample, np.arange(span.start, span.stop)))
-            found.append(_scored(number, *pairs, EdgeScorer(context, relation, rivals=pairs)(*pairs)))
+            found.append(_scored(number, *pairs, EdgeScorer(context, relation, pairs)(*pairs)))
     return np.concatenate(found)
 
 
@@ -54,8 +55,8 @@ def ranked(context: AuditContext, scored: Array, top: int | None) -> pd.DataFram
             "score": expit(rows["odds"]),
             "relation": pd.Index([relation.key for relation in relations], dtype=str)[rows["relation"]],
             "content_similarity": similarity,
-            "source_class": context.predicted(source),
-            "target_class": context.predicted(target),
+            f"source_{context.task.noun}": context.predicted(source),
+            f"target_{context.task.noun}": context.predicted(target),
             "shared_neighbours": context.shared_neighbours(source, target)[0],
         }
     )

@@ -1,4 +1,4 @@
-"""Why one node got its class."""
+"""Why one node got its class or value."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -14,26 +14,29 @@ from tf_coalign.training.run import Run
 
 @dataclass(frozen=True)
 class Explanation:
-    """What moved a node toward a class, or away from it, the strongest first.
+    """What moved a node toward its answer, or away from it, the strongest first.
 
-    An `effect` estimates how far the class's log odds would fall without that input.
+    An `effect` estimates how far the class's log odds, or the value, would fall without that input.
 
     Attributes:
-        neighbours: `id`, `effect`, `relation`, `type` and the predicted `class` of its neighbours.
+        label, probability: The class and its probability. For regression, the value and None.
+        neighbours: `id`, `effect`, `relation`, `type` and the predicted `class` or `value` of its neighbours.
         features: `feature`, `effect`, `column`, `type`, and `where` it occurs: "own" for the node itself, or
             "nearby" for all other nodes together.
+        summary: The answer in a sentence.
     """
 
     id: Any
-    label: str
-    probability: float
+    label: str | float
+    probability: float | None
     neighbours: pd.DataFrame
     features: pd.DataFrame
+    summary: str
 
     def __str__(self) -> str:
-        parts = [f"{self.id} is {self.label} with probability {self.probability:.3f}."]
+        parts = [self.summary]
         for title, frame in [("Neighbours", self.neighbours), ("Features", self.features)]:
-            table = frame.to_string(index=False, float_format="{:+.3f}".format)
+            table = frame.to_string(index=False, formatters={"effect": "{:+.3f}".format}, na_rep="")
             parts.append(f"{title}\n{table}" if len(frame) else f"{title}: none has an effect.")
         return "\n\n".join(parts)
 
@@ -41,21 +44,17 @@ class Explanation:
 def explanation(
     run: Run, node: Any, node_type: str | None, label: str | None, top: int | None
 ) -> Explanation:
-    context, classes = AuditContext(run), run.graph.spec.classes
-    node_type, row = _find(run, node, node_type)
-    probabilities = run.answers([run.graph.tables.span(node_type).start + row])["probabilities"][0]
-    if label is not None and str(label) not in classes:
-        raise InputError(f"The classes are {list(classes)}. Received: {label!r}.")
-    column = int(probabilities.argmax()) if label is None else classes.index(str(label))
-    found = influence(run, node_type, row, column)
+    context, (node_type, row) = AuditContext(run), _find(run, node, node_type)
+    claim = context.task.claim(run.answers(np.array([run.graph.tables.span(node_type).start + row])), label)
+    found = influence(run, node_type, row, claim.column)
     neighbours, features = (_strongest(table(context, found), top) for table in (_neighbours, _features))
-    return Explanation(node, classes[column], float(probabilities[column]), neighbours, features)
+    return Explanation(node, claim.label, claim.probability, neighbours, features, f"{node} {claim.text}.")
 
 
 def _find(run: Run, node: Any, node_type: str | None) -> tuple[str, int]:
     types = run.graph.spec.labelled
     if node_type not in (None, *types):
-        raise InputError(f"The model classifies nodes of the types {list(types)}. Received: {node_type!r}.")
+        raise InputError(f"The model predicts for nodes of the types {list(types)}. Received: {node_type!r}.")
     rows = {name: run.graph.tables.nodes[name].ids.get_indexer([str(node)])[0] for name in types}
     found = [(name, row) for name, row in rows.items() if row >= 0 and node_type in (None, name)]
     if not found:
@@ -72,8 +71,11 @@ def _neighbours(context: AuditContext, found: Influence) -> pd.DataFrame:
     names = np.array([edge_set.relation for edge_set in context.graph.spec.edge_sets], object)
     relations = np.repeat(names, [len(part) for part, _ in found.edges])
     columns = {"id": context.ids[nodes], "effect": effects, "relation": relations}
-    frame = pd.DataFrame({**columns, "type": context.types(nodes), "class": context.predicted(nodes)})
-    return frame.groupby(["id", "relation", "type", "class"], as_index=False).sum()[frame.columns]
+    frame = pd.DataFrame(
+        {**columns, "type": context.types(nodes), context.task.noun: context.predicted(nodes)}
+    )
+    keys = list(frame.columns.drop("effect"))
+    return frame.groupby(keys, as_index=False, dropna=False).sum()[frame.columns]
 
 
 def _features(context: AuditContext, found: Influence) -> pd.DataFrame:

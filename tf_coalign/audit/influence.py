@@ -1,4 +1,4 @@
-"""How much each input moves one node's class: its value times the gradient of the class's log odds."""
+"""How much each input moves one node's answer: the input times the gradient of `Head.evidence`."""
 
 from dataclasses import dataclass, replace
 
@@ -6,7 +6,6 @@ import numpy as np
 import scipy.sparse as sp
 import tensorflow as tf
 
-from tf_coalign.audit.context import Array
 from tf_coalign.graph.batches.packing import assemble, needed_lengths, pack, pack_readout
 from tf_coalign.graph.batches.sampler import Sampler
 from tf_coalign.graph.batches.subgraph import Subgraph
@@ -15,6 +14,7 @@ from tf_coalign.graph.view.view import merged
 from tf_coalign.ops.feature_matrix import DenseFeatures, Features
 from tf_coalign.ops.random_masks import RandomMasks
 from tf_coalign.ops.sparse_adjacency import SparseAdjacency
+from tf_coalign.tasks.base import Array
 from tf_coalign.training.run import Run
 
 WHOLE_UP_TO = 2e6  # stored features and edges; a larger graph is cut down to a neighbourhood
@@ -23,7 +23,7 @@ FANOUT = (100, 8, 3)
 
 @dataclass(frozen=True)
 class Influence:
-    """The fall in log odds, to first order, if an input is taken away.
+    """The fall in the log odds or the value, to first order, if an input is taken away.
 
     Attributes:
         own, nearby: For each node type, the effect of each feature at the node, and summed over all others.
@@ -37,7 +37,7 @@ class Influence:
 
 def _neighbourhood(run: Run, node_type: str, row: int) -> tuple[GraphView, dict[str, Array]]:
     """The part of the graph that matters to a node, and the rows that it holds of each type."""
-    graph, content = run.graph, run.model.reads_content
+    graph, content = run.graph, run.model.serves_content
     whole: Subgraph = graph.subgraph(content=content)
     if (
         sum(m.size for m in [*whole.features.values(), *(e.matrix for e in whole.edges.values())])
@@ -45,11 +45,11 @@ def _neighbourhood(run: Run, node_type: str, row: int) -> tuple[GraphView, dict[
     ):
         rows = {name: np.arange(size) for name, size in whole.sizes.items()}
         return view_of(graph.tensor(content=content), graph.spec), rows
-    piece = Sampler(whole).sample({node_type: np.array([row])}, FANOUT, np.random.default_rng(0))
-    piece = replace(piece, hop_sizes=())  # the gradient is wanted for the edge sets themselves
-    nobody = pack_readout(graph.spec, graph.readout("train").take(np.arange(0)), piece.sizes, 1)
-    tensor = assemble(graph.spec, pack(piece, needed_lengths(piece)), nobody)
-    padded = {name: rows if len(rows) else np.zeros(1, int) for name, rows in piece.rows.items()}
+    sampled = Sampler(whole).sample({node_type: np.array([row])}, FANOUT, np.random.default_rng(0))
+    sampled = replace(sampled, hop_sizes=())  # the gradient is wanted for the edge sets themselves
+    nobody = pack_readout(graph.spec, graph.readout("train").take(np.arange(0)), sampled.sizes, 1)
+    tensor = assemble(graph.spec, pack(sampled, needed_lengths(sampled)), nobody)
+    padded = {name: rows if len(rows) else np.zeros(1, int) for name, rows in sampled.rows.items()}
     return view_of(tensor, graph.spec), padded
 
 
@@ -57,18 +57,10 @@ def _values(features: Features) -> tf.Tensor:
     return features.values if isinstance(features, DenseFeatures) else features.entries.weight
 
 
-def _matrix(links: SparseAdjacency, values: Array) -> sp.csr_array:
+def _matrix(adjacency: SparseAdjacency, values: Array) -> sp.csr_array:
     """Values on edges as `[targets, sources]`."""
-    ends = np.asarray(links.edge_targets), np.asarray(links.source)
-    return sp.csr_array((values, ends), shape=(links.targets, links.sources))
-
-
-def log_odds(run: Run, logits: tf.Tensor, column: int) -> tf.Tensor:
-    """The log odds of one class at the calibrated temperature, from one node's logits."""
-    scaled = logits * run.model.calibration.scale + run.model.calibration.shift
-    if not run.graph.spec.task.exclusive:
-        return scaled[column]
-    return scaled[column] - tf.reduce_logsumexp(tf.concat([scaled[:column], scaled[column + 1 :]], 0))
+    ends = np.asarray(adjacency.edge_targets), np.asarray(adjacency.source)
+    return sp.csr_array((values, ends), shape=(adjacency.targets, adjacency.sources))
 
 
 def influence(run: Run, node_type: str, row: int, column: int) -> Influence:
@@ -76,19 +68,13 @@ def influence(run: Run, node_type: str, row: int, column: int) -> Influence:
     view, rows = _neighbourhood(run, node_type, row)
     flat = np.concatenate([kept + run.graph.tables.span(name).start for name, kept in rows.items()])
     node = int(np.flatnonzero(flat == row + run.graph.tables.span(node_type).start)[0])
-    inputs = [*map(_values, view.features.values()), *(links.weight for links in view.edge_sets)]
+    inputs = [*map(_values, view.features.values()), *(adjacency.weight for adjacency in view.edge_sets)]
     with tf.GradientTape(watch_accessed_variables=False) as tape:
         tape.watch(inputs)
-        # A fresh view joins its edge sets again, this time on the tape.
-        odds = log_odds(
-            run,
-            run.model.forward(
-                replace(view, adjacency=merged(view.edge_sets, type(view.adjacency), view.count)),
-                RandomMasks(),
-            ).logits[node],
-            column,
-        )
-    gradients = tape.gradient(odds, inputs, unconnected_gradients=tf.UnconnectedGradients.ZERO)
+        # The edge sets are merged again, this time on the tape.
+        taped = replace(view, adjacency=merged(view.edge_sets, type(view.adjacency), view.count))
+        evidence = run.model.head.evidence(run.model.forward(taped, RandomMasks()).logits[node], column)
+    gradients = tape.gradient(evidence, inputs, unconnected_gradients=tf.UnconnectedGradients.ZERO)
     # The length of an empty row has no gradient, but then there is nothing to take away.
     effects = [np.nan_to_num(x * tf.convert_to_tensor(g)) for x, g in zip(inputs, gradients, strict=True)]
 
@@ -98,8 +84,8 @@ def influence(run: Run, node_type: str, row: int, column: int) -> Influence:
         here = (rows[name] == row) & (name == node_type)
         own[name], nearby[name] = here @ by_node, ~here @ by_node
     edges = []
-    for links, effect in zip(view.edge_sets, effects[len(own) :], strict=True):
-        matrix = _matrix(links, effect)
+    for adjacency, effect in zip(view.edge_sets, effects[len(own) :], strict=True):
+        matrix = _matrix(adjacency, effect)
         both_ways = (matrix[[node]] + matrix[:, [node]].T).tocoo()
         edges.append((flat[both_ways.col], both_ways.data))
     return Influence(own, nearby, edges)

@@ -1,17 +1,16 @@
 """Learns what one relation's edges look like, from the graph itself and without examples of faults."""
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
-from tf_coalign.audit.context import CHUNK, Array, AuditContext, at_most
+from tf_coalign.audit.context import CHUNK, AuditContext, at_most
+from tf_coalign.audit.linear import logistic_regression
 from tf_coalign.audit.signals import pair_signals
 from tf_coalign.io.tables import Relation
+from tf_coalign.tasks.base import Array
 
 EXAMPLES = 6000  # of each kind of pair
 
-Pairs = tuple[Array, Array]
+type Pairs = tuple[Array, Array]
 
 
 class EdgeScorer:
@@ -19,25 +18,29 @@ class EdgeScorer:
 
         score = logistic regression on `pair_signals` + log(p_source . mixing . p_target)
 
-    `mixing` says how much more often than by chance the relation joins each two classes, so an edge between
-    different classes is suspect only where such edges are rare. That term is added, not fitted: the model's
-    beliefs were shaped by the given edges, and a fit would learn that every given edge is right.
+    `p` is a node's predicted histogram: its classes, or the bins of its value. `mixing` says how much more
+    often than by chance the relation joins each two bins, so an edge between unlike nodes is suspect only
+    where such edges are rare. That term is added, not fitted: the predictions were shaped by the given edges,
+    and a fit would learn that every given edge is right.
 
     Args:
-        rivals: Unlinked pairs to tell the edges from, besides random ones.
+        hard_negatives: Unlinked pairs to tell the edges from, besides random ones.
     """
 
-    def __init__(self, context: AuditContext, relation: Relation, rivals: Pairs | None = None) -> None:
+    def __init__(
+        self, context: AuditContext, relation: Relation, hard_negatives: Pairs | None = None
+    ) -> None:
         self.context, self.relation = context, relation
         edges = _sample(context.ends(relation))
-        others = [random_pairs(context, relation, EXAMPLES), *([_sample(rivals)] if rivals else [])]
+        others = [
+            random_pairs(context, relation, EXAMPLES),
+            *([_sample(hard_negatives)] if hard_negatives else []),
+        ]
         source, target = np.hstack([edges, *others])
         real = np.arange(len(source)) < len(edges[0])
-        self.classifier = None
+        self.fit = None
         if real.any() and not real.all():
-            regression = LogisticRegression(class_weight="balanced", solver="newton-cholesky")
-            signals = pair_signals(context, relation, source, target)
-            self.classifier = make_pipeline(StandardScaler(), regression).fit(signals.astype(float), real)
+            self.fit = logistic_regression(pair_signals(context, relation, source, target), real)
         joined = self._shares(edges[0]).T @ self._shares(edges[1])
         joined = joined + joined.T if relation.symmetric else joined
         by_chance = np.outer(joined.sum(axis=1), joined.sum(axis=0)) / max(joined.sum(), 1e-9)
@@ -48,15 +51,15 @@ class EdgeScorer:
         for start in range(0, len(source), CHUNK):
             part = slice(start, start + CHUNK)
             ratio = ((self._shares(source[part]) @ self.mixing) * self._shares(target[part])).sum(axis=1)
-            scores[part] = np.log(np.where(ratio > 0, ratio, 1))  # zero where an end has no classes
-            if self.classifier is not None:
+            scores[part] = np.log(np.where(ratio > 0, ratio, 1))  # zero where an end has no prediction
+            if self.fit is not None:
                 signals = pair_signals(self.context, self.relation, source[part], target[part])
-                scores[part] += self.classifier.decision_function(signals)
+                scores[part] += signals @ self.fit[0] + self.fit[1]
         return scores
 
     def _shares(self, nodes: Array) -> Array:
-        beliefs = self.context.beliefs[nodes]
-        return beliefs / np.maximum(beliefs.sum(axis=1, keepdims=True), 1e-9)
+        histograms = self.context.histograms[nodes]
+        return histograms / np.maximum(histograms.sum(axis=1, keepdims=True), 1e-9)
 
 
 def random_pairs(context: AuditContext, relation: Relation, count: int) -> Pairs:

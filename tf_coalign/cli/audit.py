@@ -15,10 +15,10 @@ def audit(
     run: Annotated[Path, Argument(help="A finished run folder.")],
     top: Annotated[int | None, Option(min=1, help="The length of each list: 100, or 10 with --node.")] = None,
     node: Annotated[
-        str | None, Option(metavar="ID", help="Instead, say why this node got its class.")
+        str | None, Option(metavar="ID", help="Instead, say why this node got its answer.")
     ] = None,
     node_type: Annotated[str | None, Option(help="The type of --node, if its id is not unique.")] = None,
-    label: Annotated[str | None, Option(help="The class to explain. By default the likeliest.")] = None,
+    label: Annotated[str | None, Option(help="The class to explain. By default its own.")] = None,
 ) -> None:
     """List likely wrong edges, likely missing edges and doubtful labels in the run folder."""
     from tf_coalign.api import load_run

@@ -1,17 +1,14 @@
 """CSV files that a spreadsheet shows as text and that the reader gets back unchanged."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from tf_coalign.files import atomic
-from tf_coalign.io.raw_table import LIST_SEPARATOR, is_number
+from tf_coalign.io.raw_table import is_number
 
 # Leading apostrophes count, so that a value which merely looks escaped is escaped once more.
 FORMULA = r"^'*[=+\-@\t\r]"
@@ -70,18 +67,3 @@ def _spelled(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     text = escape(text)
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
     return pc.if_else(pc.match_substring_regex(text, NEEDS_QUOTES), quoted, text)
-
-
-def join_labels(
-    classes: Sequence[str], decided: NDArray[np.bool_], probabilities: NDArray[Any]
-) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Each row's decided classes joined by `|`, and the lowest of their probabilities.
-
-    A multi-label row without any label gets the probability that its likeliest label is absent.
-    """
-    _, first, pattern = np.unique(
-        np.packbits(decided, axis=1), axis=0, return_index=True, return_inverse=True
-    )
-    names = np.array([LIST_SEPARATOR.join(np.array(classes, object)[decided[row]]) for row in first], object)
-    lowest = np.where(decided, probabilities, 1).min(axis=1)
-    return names[pattern], np.where(decided.any(axis=1), lowest, 1 - probabilities.max(axis=1))

@@ -1,23 +1,30 @@
 """`report.html`: what a run learned, in one file that needs no network and runs no script."""
 
+import math
 import warnings
 from pathlib import Path
 
 import jinja2
+from scipy.special import expit
 
 from tf_coalign.audit.context import AuditContext
 from tf_coalign.audit.edges import score_edges
 from tf_coalign.audit.linear import one_thread
 from tf_coalign.files import atomic
-from tf_coalign.report import findings, learning, lists, quality
+from tf_coalign.report import findings, learning, lists, scores
+from tf_coalign.report.charts import Chart, histogram
 from tf_coalign.report.embedding_map import embedding_map
+from tf_coalign.tasks.panels import rounded
 from tf_coalign.training.run import Run
 
 CHEAP_SEARCH = 4e8  # nodes times stored features; beyond it, only a model that needs them finds neighbours
 
 
-def _short(text: object, length: int = 60) -> str:
-    return text[: length - 1] + "…" if len(text := str(text)) > length else text
+def _short(cell: object, length: int = 60) -> str:
+    """Text that is cut to a length, or a rounded number. NaN is nothing."""
+    if isinstance(cell, float):
+        return "" if math.isnan(cell) else rounded(cell)
+    return text[: length - 1] + "…" if len(text := str(cell)) > length else text
 
 
 @one_thread
@@ -26,7 +33,9 @@ def render(run: Run) -> str:
     graph = run.graph
     work = sum(unit.shape[0] * unit.size for unit in graph.unit_rows.values())
     context = AuditContext(run, search_content=run.model.reads_content or work <= CHEAP_SEARCH)
-    split = "test" if "test" in run.metrics else "val"
+    metrics = scores.complete_metrics(run)
+    split = "test" if "test" in metrics else "val"
+    quality, drawn_nodes = scores.task_panels(run, metrics[split], split)
     edges = score_edges(context, lists.per_relation(context, lists.SAMPLED_EDGES))
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__name__),
@@ -35,20 +44,25 @@ def render(run: Run) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"short": _short, "percent": "{:.1%}".format, "thousands": "{:,}".format}
+    templates.filters |= {
+        "short": _short,
+        "percent": "{:.1%}".format,
+        "chart": Chart.of,
+        "thousands": "{:,}".format,
+    }
     return templates.get_template("report.html").render(
         name=run.folder.resolve().name if run.folder else "Run",
-        metrics=run.metrics,
+        metrics=metrics,
         split=split,
-        multi_label=not graph.spec.task.exclusive,
+        noun=context.task.noun,
+        tiles=scores.tiles(run, metrics, split),
         findings=findings.findings(context),
-        classes=quality.class_rows(run, split),
-        confusion=quality.confusion(run, split),
-        calibration=quality.calibration(run, split),
-        curves=learning.curves(run),
+        quality=quality,
+        drawn_nodes=drawn_nodes,
+        search=learning.search_panels(run),
         map=embedding_map(context),
-        trust=learning.trust(run),
-        suspicion=learning.suspicion(edges["odds"]),
+        trust=learning.trust(context),
+        suspicion=histogram(expit(edges["odds"]), "Suspicion", "Edges") if len(edges) else None,
         lists=lists.audit_lists(context, edges),
     )
 

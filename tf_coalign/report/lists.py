@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tf_coalign.audit.context import Array, AuditContext
+from tf_coalign.audit.context import AuditContext
 from tf_coalign.audit.edges import ranked, score_candidates
 from tf_coalign.audit.labels import doubted
+from tf_coalign.io.columns.kinds import column_kind
+from tf_coalign.tasks.base import Array
 
 ROWS = 8
 SAMPLED_EDGES = 10_000
@@ -24,7 +26,7 @@ def per_relation(context: AuditContext, budget: int) -> int:
 def _snippet(context: AuditContext, node_type: str, node: str) -> str:
     """The first text that the node has."""
     table = context.tables.nodes[node_type]
-    columns = [column for column in table.columns.values() if column.kind in ("text", "doc2vec")]
+    columns = [column for column in table.columns.values() if column_kind(column.kind).free_text]
     row = np.argmax(table.ids == node)  # a scan is quicker than building the index's hash table
     return next(filter(None, (column.values.iloc[row] for column in columns)), "")
 
@@ -36,8 +38,9 @@ def _edge_rows(context: AuditContext, frame: pd.DataFrame) -> list[dict[str, Any
     )
     for row in rows:
         relation = relations[row["relation"]]
-        row["source_text"] = _snippet(context, relation.source_type, row["source"])
-        row["target_text"] = _snippet(context, relation.target_type, row["target"])
+        for end, node_type in [("source", relation.source_type), ("target", relation.target_type)]:
+            row[f"{end}_text"] = _snippet(context, node_type, row[end])
+            row[f"{end}_tag"] = row[f"{end}_{context.task.noun}"]
         row["relation"] = relation.name if len(relations) > 1 else ""
         row["content_similarity"] = None if np.isnan(row["content_similarity"]) else row["content_similarity"]
     return rows

@@ -3,12 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tf_coalign.errors import InputError
+from tf_coalign.tasks.panels import Panel
 
 if TYPE_CHECKING:
     from tf_coalign.tasks.head import Head
@@ -35,6 +36,15 @@ class Validation:
     score: float
 
 
+class Claim(NamedTuple):
+    """What an explanation is about: an output's `column`, its class or value, and that in words."""
+
+    column: int
+    label: str | float
+    probability: float | None
+    text: str
+
+
 @dataclass(frozen=True)
 class Task(ABC):
     """One kind of target. A model's `outputs` are `[nodes, width]`: logits, or a transformed number.
@@ -46,6 +56,9 @@ class Task(ABC):
     name: ClassVar[str]
     loss_name: ClassVar[str] = "classification"  # its curve is called so, with "_loss"
     exclusive: ClassVar[bool] = False  # whether each node has exactly one class
+    ordered: ClassVar[bool] = False  # whether `groups` ascend, so that shades can stand for them
+    noun: ClassVar[str] = "class"  # what the audit's columns call a prediction
+    diagnostic: ClassVar[str] = "calibration_error"  # the score that judges the stated uncertainty
 
     classes: tuple[str, ...] = ()
 
@@ -134,6 +147,41 @@ class Task(ABC):
     @abstractmethod
     def summary(self, targets: Targets) -> str:
         """One line on the targets of all nodes."""
+
+    @abstractmethod
+    def expected_histogram(self, predictions: Predictions) -> NDArray[np.float32]:
+        """The `histogram` that calibrated predictions stand for."""
+
+    @abstractmethod
+    def doubts(self, targets: Targets, estimate: Array, modelled: Array) -> dict[str, Array]:
+        """The audit's columns on given targets: `label`, `score` from 0 to 1, `suggested`, and any others.
+
+        Args:
+            estimate: The histograms that the targets are judged by. They may leave the range from 0 to 1.
+            modelled: Those of one model, to quote as evidence.
+        """
+
+    @abstractmethod
+    def claim(self, predictions: Predictions, label: Any = None) -> Claim:
+        """What to explain of one node's predictions: its answer, or the class `label`."""
+
+    @abstractmethod
+    def groups(self, targets: Targets, unseen: Sequence[str] = ()) -> tuple[Array, list[str]]:
+        """For colouring nodes that have a target: each one's group, and the names of the groups."""
+
+    @abstractmethod
+    def panels(
+        self,
+        truth: Targets,
+        predictions: Predictions,
+        scores: Mapping[str, Any],
+        calibration: Mapping[str, Any],
+    ) -> list[Panel]:
+        """The report's cards on one split. The last two arguments are those methods' results."""
+
+    def spell_score(self, metric: str, value: float) -> str:
+        """One of the `scores` as text."""
+        return f"{value:.1%}"
 
     @property
     def loss_scale(self) -> float:

@@ -1,5 +1,6 @@
 """What classification and multi-label classification share. Targets are boolean sparse rows."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
@@ -8,7 +9,8 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from tf_coalign.tasks.base import Array, Predictions, Task
+from tf_coalign.errors import InputError
+from tf_coalign.tasks.base import Array, Claim, Predictions, Task
 
 if TYPE_CHECKING:
     from tf_coalign.tasks.head import Head
@@ -73,6 +75,39 @@ class ClassTask(Task):
         ]
         listed = ", ".join(largest + ["..."] * (self.width > SHOWN_CLASSES))
         return f"{self.width:,} {'classes' if self.exclusive else 'labels'}: {listed}"
+
+    def expected_histogram(self, predictions: Predictions) -> NDArray[np.float32]:
+        return predictions["probabilities"]
+
+    def doubts(self, targets: sp.csr_array, estimate: Array, modelled: Array) -> dict[str, Array]:
+        given, estimate = self.histogram(targets) > 0, estimate.clip(0, 1)
+        score, suggested = self._disagreement(given, estimate)
+        label, probability = join_labels(self.classes, given, modelled.clip(0, 1))
+        return {
+            "label": label,
+            "score": score,
+            "suggested": join_labels(self.classes, suggested, estimate)[0],
+            "label_probability": probability,
+        }
+
+    def claim(self, predictions: Predictions, label: Any = None) -> Claim:
+        if label is not None and str(label) not in self.classes:
+            raise InputError(f"The classes are {list(self.classes)}. Received: {label!r}.")
+        (probabilities,), (chosen,) = predictions["probabilities"], predictions["chosen"]
+        column = int((probabilities + chosen).argmax()) if label is None else self.classes.index(str(label))
+        name, probability = self.classes[column], float(probabilities[column])
+        return Claim(column, name, probability, f"is {name} with probability {probability:.3f}")
+
+    def groups(self, targets: sp.csr_array, unseen: Sequence[str] = ()) -> tuple[Array, list[str]]:
+        """Each node's first class, from the commonest on."""
+        first, names = targets.sorted_indices().indices[targets.indptr[:-1]], (*self.classes, *unseen)
+        counts = np.bincount(first)
+        by_size = np.argsort(-counts, kind="stable")
+        return np.argsort(by_size)[first], [names[k] for k in by_size if counts[k]]
+
+    @abstractmethod
+    def _disagreement(self, given: Array, estimate: Array) -> tuple[Array, Array]:
+        """A score that is above one half where the estimate decides otherwise, and its boolean decision."""
 
     def _counts(self, targets: sp.csr_array) -> Any:
         return np.bincount(targets.indices, minlength=self.width)[: self.width]

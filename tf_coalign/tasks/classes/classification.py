@@ -13,6 +13,7 @@ from tf_coalign.errors import InputError
 from tf_coalign.tasks.base import Array, Predictions
 from tf_coalign.tasks.classes.base import ClassTask
 from tf_coalign.tasks.classes.calibration import best_threshold, fit_doubt, fit_scale_and_shift
+from tf_coalign.tasks.classes.panels import calibration_panel, class_panels, precision_recall_panel
 from tf_coalign.tasks.classes.scores import (
     average_precision,
     calibration_error,
@@ -20,6 +21,7 @@ from tf_coalign.tasks.classes.scores import (
     one_hot,
     roc_auc,
 )
+from tf_coalign.tasks.panels import Panel
 
 MOST_CLASS_WEIGHT = 10.0
 RARE = 0.1  # below this share of positives, ROC AUC hides how many false alarms there are
@@ -87,7 +89,10 @@ class Classification(ClassTask):
         """Newton's method on the factor. Two classes also get a shift, which undoes the class weights."""
         if self.width == 2:
             return fit_scale_and_shift(truth.toarray()[:, :2], outputs, multi_label=False)
-        factor, right = 1.0, self._of_true_class(truth, outputs).mean()
+        factor, known = 1.0, truth.indices < self.width
+        if not known.any():
+            return factor, np.zeros(self.width, np.float32)
+        right, outputs = self._of_true_class(truth, outputs)[known].mean(), outputs[known]
         for _ in range(NEWTON_STEPS):
             weighted = softmax(np.float32(factor) * outputs, axis=1) * outputs
             mean = weighted.sum(axis=1)
@@ -151,8 +156,36 @@ class Classification(ClassTask):
             found["chance"] = {"roc_auc": 0.5, "average_precision": share, "f1": 2 * share / (1 + share)}
         return found
 
+    def panels(
+        self,
+        truth: sp.csr_array,
+        predictions: Predictions,
+        scores: Mapping[str, Any],
+        calibration: Mapping[str, Any],
+    ) -> list[Panel]:
+        given, probabilities = self.histogram(truth) > 0, predictions["probabilities"]
+        panels = class_panels(self.classes, given, predictions["chosen"], scores)
+        if self.width != 2:
+            correct = probabilities.argmax(axis=1) == truth.indices
+            return [*panels, calibration_panel(probabilities.max(axis=1), correct)]
+        k, thresholds = self.positive, calibration["thresholds"]
+        curve = precision_recall_panel(
+            self.classes[k],
+            given[:, k],
+            probabilities[:, k],
+            float(thresholds[k] / thresholds.sum()),
+            scores["classes"][self.classes[k]],
+        )
+        return [curve, calibration_panel(probabilities[:, k], given[:, k]), *panels]
+
+    def _disagreement(self, given: Array, estimate: Array) -> tuple[Array, Array]:
+        margin = np.where(given, 0, estimate).max(axis=1) - (estimate * given).sum(axis=1)
+        return (1 + margin) / 2, estimate.argmax(axis=1)[:, None] == np.arange(self.width)
+
     def _of_true_class(self, truth: sp.csr_array, values: Array) -> Array:
-        return values[np.arange(len(values)), np.minimum(truth.indices, self.width - 1)]
+        """Each row's value at its class. Zero for a class that the model lacks, as in `Head.loss`."""
+        known = truth.indices < self.width
+        return np.where(known, values[np.arange(len(values)), truth.indices * known], 0)
 
     def _best_priors(self, truth: sp.csr_array, logits: Array, metric: str) -> tuple[Array, float]:
         """The power of the class shares by which probabilities are best divided, and the metric then."""

@@ -1,6 +1,6 @@
 """Any number of labels for each node, also none."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,9 @@ from scipy.special import expit
 from tf_coalign.tasks.base import Array, Predictions
 from tf_coalign.tasks.classes.base import ClassTask
 from tf_coalign.tasks.classes.calibration import fit_scale_and_shift, fit_thresholds
+from tf_coalign.tasks.classes.panels import calibration_panel, class_panels
 from tf_coalign.tasks.classes.scores import calibration_error, decision_scores, mean_average_precision
+from tf_coalign.tasks.panels import Panel
 
 
 @dataclass(frozen=True)
@@ -75,3 +77,20 @@ class MultiLabel(ClassTask):
             "commonest_labels": decision_scores(truth, np.tile(usual, (truth.shape[0], 1))),
             "chance": {"average_precision": float(shares.sum() / max(np.count_nonzero(shares), 1))},
         }
+
+    def panels(
+        self,
+        truth: sp.csr_array,
+        predictions: Predictions,
+        scores: Mapping[str, Any],
+        calibration: Mapping[str, Any],
+    ) -> list[Panel]:
+        given = self.histogram(truth) > 0
+        note = "Off the diagonal, one label was missed and the other wrongly given."
+        return [
+            *class_panels(self.classes, given, predictions["chosen"], scores, note),
+            calibration_panel(predictions["probabilities"], given),
+        ]
+
+    def _disagreement(self, given: Array, estimate: Array) -> tuple[Array, Array]:
+        return np.abs(estimate - given).max(axis=1), estimate > 0.5

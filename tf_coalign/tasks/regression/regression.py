@@ -1,13 +1,16 @@
 """A number for each node. Targets are float64 `[nodes, 1]`, with NaN for none."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tf_coalign.tasks.base import Array, Predictions, Task
+from tf_coalign.errors import InputError
+from tf_coalign.tasks.base import Array, Claim, Predictions, Task
+from tf_coalign.tasks.panels import Panel, rounded
+from tf_coalign.tasks.regression.panels import coverage_panel, quantile_groups, scatter_panel
 from tf_coalign.tasks.regression.scaling import fit_scaling
 
 if TYPE_CHECKING:
@@ -30,6 +33,9 @@ class Regression(Task):
     """
 
     name = loss_name = "regression"
+    ordered = True
+    noun = "value"
+    diagnostic = "coverage"
 
     scaling: tuple[float, ...] = (0.0, 1.0, 0.0, 1.0)
     bounds: tuple[float, ...] = (-FURTHEST, FURTHEST)
@@ -135,6 +141,41 @@ class Regression(Task):
     def summary(self, targets: Array) -> str:
         least, median, most = np.nanquantile(targets, [0, 0.5, 1])
         return f"numbers from {least:,.7g} to {most:,.7g}, with the median {median:,.7g}"
+
+    def expected_histogram(self, predictions: Predictions) -> NDArray[np.float32]:
+        return self.histogram(predictions["value"][:, None])
+
+    def doubts(self, targets: Array, estimate: Array, modelled: Array) -> dict[str, Array]:
+        """The score passes one half at twice the error that 90% of the nodes stay within."""
+        expected = (estimate @ BIN_CENTRES).clip(*self.bounds)
+        errors = np.abs(self.to_outputs(targets[:, 0]) - expected)
+        score = errors / (errors + 2 * np.quantile(errors, COVERAGE) + 1e-3)
+        return {"label": targets[:, 0], "score": score, "suggested": self.to_values(expected)}
+
+    def claim(self, predictions: Predictions, label: Any = None) -> Claim:
+        if label is not None:
+            raise InputError(f"This model predicts a number, so it has no class {label!r} to explain.")
+        value, low, high = (float(predictions[name][0]) for name in ("value", "low", "high"))
+        interval = f"a {COVERAGE:.0%} interval from {rounded(low)} to {rounded(high)}"
+        return Claim(0, value, None, f"is about {rounded(value)}, with {interval}")
+
+    def groups(self, targets: Array, unseen: Sequence[str] = ()) -> tuple[Array, list[str]]:
+        return quantile_groups(targets[:, 0])
+
+    def panels(
+        self,
+        truth: Array,
+        predictions: Predictions,
+        scores: Mapping[str, Any],
+        calibration: Mapping[str, Any],
+    ) -> list[Panel]:
+        return [
+            scatter_panel(self, truth[:, 0], predictions["value"]),
+            coverage_panel(truth[:, 0], predictions, COVERAGE),
+        ]
+
+    def spell_score(self, metric: str, value: float) -> str:
+        return {"r2": f"{value:.3f}", "coverage": f"{value:.1%}"}.get(metric) or rounded(value)
 
 
 def _errors(truth: Array, values: Any) -> dict[str, float]:

@@ -1,11 +1,15 @@
-"""CoGL beside its paper: Table III, Fig. 4, Table IV's protocol, and the choice that it leaves open."""
+"""CoGL beside its paper: Table III, Fig. 4, Table IV's protocol, and the choice that it leaves open.
+
+python -m benchmarks.cogl documents [--graphs cora] [--seeds 3]
+"""
 
 import argparse
 from functools import partial
 
 import tf_coalign as coalign
 from benchmarks import graphs
-from benchmarks.trials import figure, parser, row, trials
+from benchmarks.script import figure, parser, print_table, row
+from benchmarks.trials import OPTIONS, graph_of, trials
 
 PAPER = {
     "cora": (81.5, 84.1),
@@ -19,7 +23,7 @@ def documents(given: argparse.Namespace) -> None:
     row("Graph", "Seeds", "GCN", "CoGL", "Paper's GCN", "Paper's CoGL", header=True)
     seeds = given.seeds or 10
     for name in given.graphs or PAPER:
-        ours = [figure(trials(given.results, name, model, seeds)) for model in ("gcn", "cogl")]
+        ours = [figure(trials(given, name, model, seeds)) for model in ("gcn", "cogl")]
         row(name, seeds, *ours, *PAPER[name])
 
 
@@ -30,7 +34,7 @@ def all_pairs(given: argparse.Namespace) -> None:
         row(
             name,
             seeds,
-            figure(trials(given.results, name, "cogl", seeds, variant="all", options={"pairs": "all"})),
+            figure(trials(given, name, "cogl", seeds, options={"pairs": "all"})),
         )
 
 
@@ -38,13 +42,10 @@ def sweep(given: argparse.Namespace) -> None:
     values = [0.0, 0.2, 0.4, 0.6, 0.8, 1.0]
     row("Varied", *values, header=True)
     for weight, default in [("alpha", 0.4), ("beta", 0.8)]:
-        run = partial(trials, given.results, "cora", "cogl", given.seeds or 10)
+        run = partial(trials, given, "cora", "cogl", 10)
         row(
             weight,
-            *(
-                figure(run() if v == default else run(variant=f"{weight}{v}", options={weight: v}))
-                for v in values
-            ),
+            *(figure(run() if v == default else run(options={weight: v})) for v in values),
         )
 
 
@@ -53,31 +54,24 @@ def scales(given: argparse.Namespace) -> None:
     values = [0.0, 0.03, 0.1, 0.3, 1.0]
     row("`adversarial_scale`", *values, header=True)
     for name in given.graphs or ["cora", "citeseer"]:
-        run = partial(trials, given.results, name, "cogl", given.seeds or 2)
+        run = partial(trials, given, name, "cogl", 2)
         row(
             name,
-            *(
-                figure(run(variant=f"scale{v}", options={"adversarial_scale": v}), split="val")
-                for v in values
-            ),
+            *(figure(run(options={"adversarial_scale": v}), split="val") for v in values),
         )
+
+
+def _with_labels(name: str, seed: int, count: int) -> coalign.Graph:
+    return graph_of(graphs.with_random_split(graphs.load(name), train=count, seed=seed))
 
 
 def multi_label(given: argparse.Namespace) -> None:
     row("Graph", "Labels", "GCN micro-F1", "CoGL micro-F1", "GCN macro AP", "CoGL macro AP", header=True)
     for name in given.graphs or ["humloc", "pcg"]:
         for count in (300, 500, 700):
-
-            def make(name: str, seed: int, count: int = count) -> coalign.Graph:
-                return coalign.Graph(graphs.with_random_split(graphs.load(name), train=count, seed=seed))
-
-            run = partial(
-                trials, given.results, name, seeds=given.seeds or 10, variant=f"labels{count}", make=make
-            )
             options = {"dropout": 0.2, "weight_decay": 5e-4}
-            both = [
-                run(model, updates=1000, learning_rate=0.01, options=options) for model in ("gcn", "cogl")
-            ]
+            settings = {"make": _with_labels, "updates": 1000, "learning_rate": 0.01, "options": options}
+            both = [trials(given, name, model, 10, count, **settings) for model in ("gcn", "cogl")]
             row(
                 name,
                 count,
@@ -85,14 +79,5 @@ def multi_label(given: argparse.Namespace) -> None:
             )
 
 
-TABLES = {
-    "documents": documents,
-    "all-pairs": all_pairs,
-    "sweep": sweep,
-    "scales": scales,
-    "multi-label": multi_label,
-}
-
 if __name__ == "__main__":
-    arguments = parser(__doc__, list(TABLES)).parse_args()
-    TABLES[arguments.table](arguments)
+    print_table(parser(__doc__, *OPTIONS), documents, all_pairs, sweep, scales, multi_label)

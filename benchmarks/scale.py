@@ -1,16 +1,20 @@
-"""The commands with their defaults, from CSV to a prediction, on synthetic graphs of several shapes."""
+"""The commands with their defaults, from CSV to a prediction, on synthetic graphs of several shapes.
 
-import argparse
+    python -m benchmarks.scale --core 0 tenth million hub classes dense
+
+Times are CPU seconds of each whole command, with its peak memory.
+"""
+
 import json
 import os
-import subprocess
 import sys
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
+from benchmarks.cache import HERE, PACKAGE, Metrics, kept
+from benchmarks.script import figure, members, parser, row, run_child, run_command
 from benchmarks.synthetic import generate
-from benchmarks.trials import row
 
 SHAPES = {
     "small": {"nodes": 10_000},
@@ -21,16 +25,6 @@ SHAPES = {
     "dense": {"nodes": 30_000, "dense": True},
 }
 NEW_NODES = 1000
-
-
-def command(*arguments: object) -> tuple[float, float]:
-    """The seconds and the peak gigabytes of one `tf-coalign` process."""
-    start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "tf_coalign", *map(str, arguments)], stdout=sys.stderr)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"tf-coalign {arguments[0]} failed.")
-    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
 
 
 def write_tables(shape: str, folder: Path) -> None:
@@ -44,31 +38,48 @@ def write_tables(shape: str, folder: Path) -> None:
     links.assign(target=links.target + NEW_NODES).to_csv(folder / "new_edges.csv", index=False)
 
 
-def measure(shape: str, folder: Path) -> None:
-    # In a process of its own, because a child's peak memory starts at its parent's.
-    subprocess.run([sys.executable, "-m", "benchmarks.scale", shape, "--write", folder], check=True)
-    run, export = folder / "run", folder / "export"
-    tables = "--nodes", folder / "nodes.csv", "--edges", folder / "edges.csv", "--label", "label"
-    new = "--nodes", folder / "new.csv", "--edges", folder / "new_edges.csv", "--out", folder / "answers.csv"
-    steps = [
-        command("train", *tables, "--out", run, "--export", export),
-        command("predict", export, *new),
-        command("audit", run),
-    ]
-    metrics = json.loads((run / "metrics.json").read_text())
-    fit, accuracy = metrics["seconds"]["fit"], metrics["test"]["accuracy"]
-    row(shape, f"{100 * accuracy:.1f}", f"{fit:.0f} s", *(f"{s:.0f} s, {gb:.1f} GB" for s, gb in steps))
+def measure(shape: str, updates: int | None) -> Metrics:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        # In a process of its own, because a child's peak memory starts at its parent's.
+        run_child(sys.executable, "-m", "benchmarks.scale", shape, "--write", folder)
+        run, export = folder / "run", folder / "export"
+        tables = "--nodes", folder / "nodes.csv", "--edges", folder / "edges.csv", "--label", "label"
+        new = (
+            "--nodes",
+            folder / "new.csv",
+            "--edges",
+            folder / "new_edges.csv",
+            "--out",
+            folder / "answers.csv",
+        )
+        steps = [
+            run_command(
+                "train", *tables, "--out", run, "--export", export, *["--updates", updates] * bool(updates)
+            ),
+            run_command("predict", export, *new),
+            run_command("audit", run),
+        ]
+        costs = [f"{step.cpu:.0f} s, {step.gigabytes:.1f} GB" for step in steps]
+        return {**json.loads((run / "metrics.json").read_text()), "costs": costs}
 
 
-if __name__ == "__main__":
-    options = argparse.ArgumentParser(description=__doc__)
+def main() -> None:
+    options = parser(__doc__, "updates", "results")
     options.add_argument("shapes", nargs="+", choices=SHAPES)
     options.add_argument("--write", type=Path, help="only write the first shape's tables, into this folder")
     given = options.parse_args()
     if given.write:
         write_tables(given.shapes[0], given.write)
-    else:
-        row("Shape", "Test accuracy", "Fit", "`train --export`", "`predict`", "`audit`", header=True)
-        for name in given.shapes:
-            with tempfile.TemporaryDirectory() as scratch:
-                measure(name, Path(scratch))
+        return
+    row("Shape", "Test accuracy", "Members", "`train --export`", "`predict`", "`audit`", header=True)
+    code, settings = [PACKAGE, Path(__file__), HERE / "synthetic.py"], [given.updates, os.process_cpu_count()]
+    for shape in given.shapes:
+        found = kept(
+            given.results, shape, partial(measure, shape, given.updates), code=code, settings=settings
+        )
+        row(shape, figure([found]), members([found]), *found["costs"])
+
+
+if __name__ == "__main__":
+    main()

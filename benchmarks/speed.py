@@ -1,35 +1,33 @@
-"""Training speed beside PyTorch Geometric and TF-GNN's sampler, each pair in one run on one machine."""
+"""Training speed beside PyTorch Geometric and TF-GNN's sampler, in CPU time, each pair in one run.
 
-import argparse
+    python -m benchmarks.speed --core 0 --peer PEER default gcn hane all_pairs
+    python -m benchmarks.speed --core 0 memory
+    TF_USE_LEGACY_KERAS=1 python -m benchmarks.speed --core 0 sampler
+
+For `hane`, PEER also needs pyg-lib or torch-sparse.
+"""
+
+import importlib
 import os
 import resource
+import tempfile
 import time
 from collections.abc import Callable
 
 import numpy as np
+import tensorflow as tf
 
 import tf_coalign as coalign
-from benchmarks.peer import add_peer_option, run_peer
-from benchmarks.trials import load, row
+from benchmarks.peer import run_pyg
+from benchmarks.peers.timing import seconds
+from benchmarks.script import parser, row, run_command
+from benchmarks.trials import load
 from tf_coalign.graph._tfgnn import tfgnn
-
-# isort: split
-import tensorflow as tf  # after tf_coalign, which quiets it
-
-
-def seconds(work: Callable[[], object], repeats: int) -> float:
-    """The fastest of the repeats, after a warm-up that also compiles."""
-    work()
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 def report(work: str, ours: float, theirs: float, peer: str) -> None:
-    row(work, f"{1000 * ours:,.1f} ms", f"{1000 * theirs:,.1f} ms", f"{theirs / ours:.1f}", peer)
+    times = (f"{taken:.1f} s" if taken >= 2 else f"{1000 * taken:,.1f} ms" for taken in (ours, theirs))
+    row(work, *times, f"{theirs / ours:.2f}", peer)
 
 
 def gcn(peer: str) -> None:
@@ -39,7 +37,7 @@ def gcn(peer: str) -> None:
         model.compile()
         train, val = (graph.dataset(split, content=False) for split in ("train", "val"))
         ours = seconds(lambda: model.fit(train, validation_data=val, epochs=epochs, verbose=0), 2)  # noqa: B023
-        best = min(run_peer(peer, "gcn", graph, 64).items(), key=lambda item: item[1])
+        best = min(run_pyg(peer, "gcn", graph, 64)[0].items(), key=lambda item: item[1])
         report(f"GCN update through `fit`, {name}", ours / (10 * epochs), best[1], best[0])
 
 
@@ -49,15 +47,24 @@ def hane(peer: str) -> None:
     model.compile()
     batches = graph.dataset("train", batch_size=512, content=False)
     ours = seconds(lambda: model.fit(batches, verbose=0), 2)
-    for form, theirs in run_peer(peer, "hane", graph).items():
+    for form, theirs in run_pyg(peer, "hane", graph)[0].items():
         report("Sampled HANE epoch, aminer", ours, theirs, form)
 
 
 def default(peer: str) -> None:
+    """Both fits leave out imports and reading. Ours includes tracing and compiling."""
     graph = load("cora", 0)
-    ours = coalign.train(graph, verbose=False).metrics["seconds"]["fit"]
-    theirs = 1000 * run_peer(peer, "gat", graph, 100)["epoch"]
-    report("The whole default fit, cora", ours, theirs, "1,000 GAT epochs, from timing 100")
+    theirs, their_command = run_pyg(peer, "gat", graph)
+    with tempfile.TemporaryDirectory() as scratch:
+        command = run_command("train", "--dataset", "cora", "--out", f"{scratch}/run").cpu
+    for module in ("training.training", "report"):
+        importlib.import_module(f"tf_coalign.{module}")
+    start = time.process_time()
+    accuracy = coalign.train(graph, verbose=False).metrics["test"]["accuracy"]
+    fit = time.process_time() - start
+    example = f"The GAT example's 200 epochs: {100 * theirs['accuracy']:.1f} against our {100 * accuracy:.1f}"
+    report("The default's whole command, cora", command, their_command, example)
+    report("Only the fit, with compiling", fit, theirs["fit"], "The same")
 
 
 def _all_pairs_step(name: str) -> Callable[[], object]:
@@ -70,7 +77,7 @@ def _all_pairs_step(name: str) -> Callable[[], object]:
 
 def all_pairs(peer: str) -> None:
     ours = seconds(_all_pairs_step("cora"), 10)
-    for form, theirs in run_peer(peer, "all_pairs", load("cora", 0)).items():
+    for form, theirs in run_pyg(peer, "all_pairs", load("cora", 0))[0].items():
         report("CoGL's whole all-pairs step, cora", ours, theirs, f"{form}, Eq. 3 and 4 only")
 
 
@@ -119,13 +126,12 @@ def sampler(peer: str) -> None:
     )
 
 
-JOBS = {job.__name__: job for job in (gcn, hane, default, all_pairs, memory, sampler)}
+JOBS = {job.__name__: job for job in (default, gcn, hane, all_pairs, memory, sampler)}
 
 if __name__ == "__main__":
-    options = argparse.ArgumentParser(description=__doc__)
+    options = parser(__doc__, "peer")
     options.add_argument("jobs", nargs="+", choices=JOBS)
-    add_peer_option(options)
     arguments = options.parse_args()
     row("Work", "tf_coalign", "Peer", "Ratio", "The peer's set-up", header=True)
-    for job in arguments.jobs:
+    for job in sorted(arguments.jobs, key=list(JOBS).index):  # `default` must find nothing warmed up
         JOBS[job](arguments.peer)

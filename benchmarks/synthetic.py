@@ -35,7 +35,7 @@ def generate(
     Args:
         edges: The exact number of unique undirected edges, the hub's included. Ten a node by default.
         homophily: About the share of edges, the hub's aside, that stay within a class.
-        hub: SparseAdjacency node 0 to this many nodes of any class.
+        hub: Links node 0 to this many nodes of any class.
         dense: Replaces `text` with `DENSE_WIDTH` float32 columns, `f0` onwards.
     """
     edges = 10 * nodes if edges is None else edges

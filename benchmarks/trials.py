@@ -1,71 +1,59 @@
-"""Runs `coalign.train` for a table of figures, and keeps each result so that a long table can be resumed."""
+"""Runs `coalign.train` in this process, for the tables of accuracy."""
 
 import argparse
-import json
-from collections.abc import Callable, Iterable, Sequence
+import inspect
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 import tf_coalign as coalign
 from benchmarks import graphs
+from benchmarks.cache import HERE, PACKAGE, Metrics, kept
+from tf_coalign.cli.process import pool_buffers
+from tf_coalign.io.tables import Tables
 
-Metrics = dict[str, Any]
+OPTIONS = ("graphs", "seeds", "updates", "results")  # those of `script.OPTIONS` that a table of trials takes
+CODE = (PACKAGE, *(HERE / name for name in ("trials.py", "graphs.py", "readers.py", "hgb.py", "storage.py")))
 
 
-def parser(description: str | None, tables: Sequence[str]) -> argparse.ArgumentParser:
-    arguments = argparse.ArgumentParser(description=description)
-    arguments.add_argument("table", choices=tables)
-    arguments.add_argument("--graphs", nargs="+", help="only these graphs")
-    arguments.add_argument("--seeds", type=int, help="in place of the table's own number")
-    arguments.add_argument(
-        "--results", type=Path, default=Path("runs/benchmarks"), help="delete it to start afresh"
-    )
-    return arguments
+def graph_of(tables: Tables) -> coalign.Graph:
+    """Encodes tables as the command does. A process's first graph decides whether it pools its buffers."""
+    pool_buffers(tables)
+    return coalign.Graph(tables)
 
 
 @lru_cache(1)
 def load(name: str, seed: int) -> coalign.Graph:
-    return coalign.Graph(graphs.load(name, seed))
-
-
-def kept(results: Path, key: Iterable[object], measure: Callable[[], Metrics]) -> Metrics:
-    path = results / f"{'_'.join(map(str, key))}.json"
-    if not path.exists():
-        results.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(measure()))
-    return json.loads(path.read_text())
+    return graph_of(graphs.load(name, seed))
 
 
 def trials(
-    results: Path,
+    given: argparse.Namespace,
     graph: str,
     model: str,
     seeds: int,
-    *,
-    variant: str = "default",
-    make: Callable[[str, int], coalign.Graph] = load,
+    *variant: object,
+    make: Callable[..., coalign.Graph] = load,
     **settings: Any,
 ) -> list[Metrics]:
-    """The metrics of seeds 0 and up. `variant` names the settings. A seed also draws any open split."""
+    """The metrics of seeds 0 and up, each on `make(graph, seed, *variant)`. A seed also draws any open split.
 
-    def measure(seed: int) -> Metrics:
-        return coalign.train(make(graph, seed), model, seed=seed, verbose=False, **settings).metrics
+    `--seeds` and `--updates` override `seeds` and the settings.
+    """
+    settings |= {"updates": given.updates} if given.updates else {}
 
-    return [
-        kept(results, [graph, model, variant, seed], lambda seed=seed: measure(seed)) for seed in range(seeds)
-    ]
+    def trial(seed: int) -> Metrics:
+        return kept(
+            given.results,
+            f"{graph}_{model}_{seed}",
+            lambda: (
+                coalign.train(
+                    make(graph, seed, *variant), model, seed=seed, verbose=False, **settings
+                ).metrics
+            ),
+            code=[*CODE, Path(inspect.getfile(inspect.unwrap(make)))],
+            settings=[make.__name__, variant, settings],
+        )
 
-
-def figure(runs: Sequence[Metrics], score: str = "accuracy", split: str = "test") -> str:
-    """Mean and standard deviation, in percent."""
-    values = [100 * run[split][score] for run in runs]
-    return f"{np.mean(values):.1f}" + (f" ± {np.std(values, ddof=1):.1f}" if len(values) > 1 else "")
-
-
-def row(*cells: object, header: bool = False) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-    if header:
-        print("|---" * len(cells) + "|")
+    return [trial(seed) for seed in range(given.seeds or seeds)]

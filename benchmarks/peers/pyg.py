@@ -3,7 +3,6 @@
 import json
 import sys
 import time
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 from types import SimpleNamespace
@@ -12,7 +11,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 import torch
-from sklearn.metrics import f1_score
+from timing import seconds
 from torch.nn import functional
 from torch_geometric import nn, utils
 from torch_geometric.data import Data, HeteroData
@@ -28,17 +27,6 @@ def load(folder: Path) -> Graph:
     graph.parts = [sp.load_npz(path) for path in sorted(folder.glob("features_*.npz"))]
     graph.count, graph.classes = len(graph.label), int(graph.label.max()) + 1
     return graph
-
-
-def seconds(work: Callable[[], Any], repeats: int) -> float:
-    """The fastest of the repeats, after a warm-up."""
-    work()
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 def descend(optimizer: torch.optim.Optimizer, loss: torch.Tensor) -> None:
@@ -92,9 +80,10 @@ def gcn(graph: Graph, hidden: str) -> dict[str, float]:
     return {f"{p}, {a}": time_one(projections[p], adjacencies[a]) for p in projections for a in adjacencies}
 
 
-def gat(graph: Graph, epochs: str) -> dict[str, float]:
-    """Seconds per epoch in the set-up of the GAT example: dense features, and scores after every update."""
-    x = torch.from_numpy(graph.parts[0].toarray())
+def gat(graph: Graph) -> dict[str, float]:
+    """The fit of PyTorch Geometric's examples/gat.py: 200 epochs on dense features, each with its scores."""
+    start = time.process_time()
+    x = functional.normalize(torch.from_numpy(graph.parts[0].toarray()), p=1)
     first, second = nn.GATConv(x.shape[1], 8, 8, dropout=0.6), nn.GATConv(64, graph.classes, dropout=0.6)
     layers = torch.nn.ModuleList([first, second])
     optimizer = torch.optim.Adam(layers.parameters(), 0.005, weight_decay=5e-4)
@@ -104,13 +93,13 @@ def gat(graph: Graph, epochs: str) -> dict[str, float]:
         states = functional.elu(first(functional.dropout(x, 0.6, training), graph.edges))
         return second(functional.dropout(states, 0.6, training), graph.edges)
 
-    def run() -> None:
-        for _ in range(int(epochs)):
-            descend(optimizer, functional.cross_entropy(forward(True)[graph.train], graph.label[graph.train]))
-            with torch.no_grad():
-                forward(False).argmax(1)
-
-    return {"epoch": seconds(run, 1) / int(epochs)}
+    scores = []
+    for _ in range(200):
+        descend(optimizer, functional.cross_entropy(forward(True)[graph.train], graph.label[graph.train]))
+        with torch.no_grad():
+            right = (forward(False).argmax(1) == graph.label).float()
+        scores.append([right[nodes].mean().item() for nodes in (graph.train, graph.val, graph.test)])
+    return {"fit": time.process_time() - start, "accuracy": max(scores, key=lambda epoch: epoch[1])[2]}
 
 
 def all_pairs(graph: Graph) -> dict[str, float]:
@@ -195,6 +184,8 @@ def hane(graph: Graph) -> dict[str, float]:
 
 def sage(graph: Graph, seed: str, updates: str) -> dict[str, Any]:
     """GraphSAGE's test scores at its best validation epoch. It sees one node type and one relation."""
+    from sklearn.metrics import f1_score  # here, so that the other jobs' commands do not pay for it
+
     torch.manual_seed(int(seed))
     data = Data(x=torch.from_numpy(sp.vstack(graph.parts).toarray()), edge_index=graph.edges, y=graph.label)
     model = nn.GraphSAGE(data.num_features, 128, 2, graph.classes, dropout=0.3)
@@ -220,6 +211,5 @@ def sage(graph: Graph, seed: str, updates: str) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore")
     job = {job.__name__: job for job in (gcn, gat, all_pairs, hane, sage)}[sys.argv[1]]
     print(json.dumps(job(load(Path(sys.argv[2])), *sys.argv[3:])))

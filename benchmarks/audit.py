@@ -1,9 +1,13 @@
-"""The audit on planted faults: `python -m benchmarks.audit [--seeds 3]` prints a Markdown table."""
+"""The audit on planted faults, beside simple baselines.
 
-import argparse
+python -m benchmarks.audit [--graph citeseer] [--seeds 3]
+"""
+
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,9 +16,12 @@ from sklearn.metrics import roc_auc_score
 
 import tf_coalign as coalign
 from benchmarks import graphs
+from benchmarks.cache import Metrics, kept
+from benchmarks.script import parser, row
+from benchmarks.trials import CODE, graph_of
 from tf_coalign.audit.context import AuditContext
-from tf_coalign.audit.influence import log_odds
-from tf_coalign.graph.view import GraphView
+from tf_coalign.graph.view import view_of
+from tf_coalign.graph.view.view import merged
 from tf_coalign.io.tables import Tables
 from tf_coalign.ops.feature_matrix import SparseFeatures
 from tf_coalign.ops.random_masks import RandomMasks
@@ -85,11 +92,13 @@ def flipped_labels(run: coalign.Run, flipped: np.ndarray) -> Rows:
 def explanations(run: coalign.Run, rng: np.random.Generator) -> Rows:
     """The fall in log odds when what is named first, or a random input of the same node, is set to zero."""
     context, (name,) = AuditContext(run), run.graph.features
-    view = GraphView.of(run.graph.tensor(content=run.model.reads_content), run.graph.spec)
-    (edges,), words, names = view.edge_sets, view.features[name].links, run.graph.encoders[name].names
+    view = view_of(run.graph.tensor(content=run.model.reads_content), run.graph.spec)
+    (edges,), words, names = view.edge_sets, view.features[name].entries, run.graph.encoders[name].names
+
+    predicted = run.answers(run.graph.nodes())["probabilities"].argmax(axis=1)
 
     def without(links, node, others, *, both_ways):
-        source, target = np.asarray(links.source), np.repeat(links.owner, links.bundle)
+        source, target = np.asarray(links.source), np.asarray(links.edge_targets)
         gone = (target == node) & np.isin(source, others) | both_ways & (source == node) & np.isin(
             target, others
         )
@@ -98,7 +107,9 @@ def explanations(run: coalign.Run, rng: np.random.Generator) -> Rows:
     @tf.function(autograph=False)
     def logits(edge_weights, word_weights):
         features = {name: SparseFeatures(words.weighted(word_weights))}
-        changed = replace(view, edge_sets=(edges.weighted(edge_weights),), features=features, shared={})
+        edge_sets = (edges.weighted(edge_weights),)
+        adjacency = merged(edge_sets, type(view.adjacency), view.count)
+        changed = replace(view, edge_sets=edge_sets, adjacency=adjacency, features=features)
         return run.model.forward(changed, RandomMasks()).logits
 
     def odds(node, neighbours=(), features=()):
@@ -106,7 +117,7 @@ def explanations(run: coalign.Run, rng: np.random.Generator) -> Rows:
             without(edges, node, neighbours, both_ways=True),
             without(words, node, features, both_ways=False),
         )
-        return float(log_odds(run, logits(*weights)[node], run.probabilities[node].argmax()))
+        return float(run.model.head.evidence(logits(*weights)[node], predicted[node]))
 
     test = run.graph.nodes("test")
     for node in rng.choice(test[context.degree[test] > 1], EXPLAINED, replace=False):
@@ -125,9 +136,9 @@ def explanations(run: coalign.Run, rng: np.random.Generator) -> Rows:
             yield "Fall in log odds without three words", column, before - odds(node, features=features)
 
 
-def measure(name: str, seed: int, model: str, options: dict) -> Rows:
+def measure(name: str, seed: int, model: str, settings: dict) -> Rows:
     def train(tables: Tables) -> coalign.Run:
-        return coalign.train(coalign.Graph(tables), model, seed=seed, options=options, verbose=False)
+        return coalign.train(graph_of(tables), model, seed=seed, verbose=False, **settings)
 
     rng, clean = np.random.default_rng(seed), graphs.load(name)
     yield from wrong_edges("As many random edges again", train(graphs.load(f"{name}-noise100", seed)), clean)
@@ -136,10 +147,10 @@ def measure(name: str, seed: int, model: str, options: dict) -> Rows:
     )
 
     (given,) = clean.relations
-    kept = rng.permutation(len(given.source)) >= SHARE * len(given.source)
-    thinned = replace(given, source=given.source[kept], target=given.target[kept], weight=given.weight[kept])
+    stay = rng.permutation(len(given.source)) >= SHARE * len(given.source)
+    thinned = replace(given, source=given.source[stay], target=given.target[stay], weight=given.weight[stay])
     run = train(replace(clean, relations=(thinned,)))
-    yield from missing_edges(run, edge_keys(clean)[~kept])
+    yield from missing_edges(run, edge_keys(clean)[~stay])
     yield from explanations(run, rng)
 
     nodes, labels = clean.labels.nodes("train"), clean.labels.matrix.toarray()
@@ -151,21 +162,29 @@ def measure(name: str, seed: int, model: str, options: dict) -> Rows:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--graph", choices=["cora", "citeseer"], default="cora")
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--model", default="coalign")
-    parser.add_argument("--recipe", help="One of CoAlign's recipes, in place of the race.")
-    given = parser.parse_args()
-    table = defaultdict(lambda: defaultdict(list))
-    for seed in range(given.seeds):
-        options = {"recipe": given.recipe} if given.recipe else {}
-        for row, column, value in measure(given.graph, seed, given.model, options):
-            table[row][column].append(value)
-    print("| Task | Audit | Baselines |\n|---|---|---|")
-    for row, columns in table.items():
+    arguments = parser(__doc__, "seeds", "updates", "results")
+    arguments.add_argument("--graph", choices=["cora", "citeseer"], default="cora")
+    arguments.add_argument("--model", default="coalign")
+    arguments.add_argument("--recipe", help="one of CoAlign's recipes, in place of the search")
+    given = arguments.parse_args()
+    settings = {"updates": given.updates, "options": {"recipe": given.recipe} if given.recipe else {}}
+
+    def listing(seed: int) -> Metrics:
+        return {
+            "rows": [(*names, float(v)) for *names, v in measure(given.graph, seed, given.model, settings)]
+        }
+
+    table, code = defaultdict(lambda: defaultdict(list)), [*CODE, Path(__file__)]
+    for seed in range(given.seeds or 3):
+        name = f"{given.graph}_{given.model}_audit_{seed}"
+        for task, column, value in kept(
+            given.results, name, partial(listing, seed), code=code, settings=settings
+        )["rows"]:
+            table[task][column].append(value)
+    row("Task", "Audit", "Baselines", header=True)
+    for task, columns in table.items():
         audit, *others = [(column, np.mean(values)) for column, values in columns.items()]
-        print(f"| {row} | {audit[1]:.3f} | {', '.join(f'{c.lower()} {value:.3f}' for c, value in others)} |")
+        row(task, f"{audit[1]:.3f}", ", ".join(f"{column.lower()} {value:.3f}" for column, value in others))
 
 
 if __name__ == "__main__":

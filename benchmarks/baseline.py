@@ -26,7 +26,7 @@ from benchmarks.peers.job_tables import JobTables, read_job, row_means
 from benchmarks.script import PEERS, figure, parser, row
 
 NAMES = ("tolokers", "minesweeper", "photo", "wordnet", "counties", "titles")
-PENALTIES = (0.3, 3.0)  # of the linear model's squared weights
+PENALTIES = (1.0, 10.0)  # of the linear model's squared weights
 
 
 def extremes(adjacency: sp.csr_array, values: np.ndarray) -> np.ndarray:
@@ -56,9 +56,9 @@ def features(job: JobTables, *, regression: bool) -> Any:
     dense = np.hstack([*dense, label_means(mean, labels, train)], dtype=np.float32)
     if job.text is None:
         return dense
-    words = sp.csr_array(
-        TfidfVectorizer(sublinear_tf=True, min_df=2, dtype=np.float32).fit_transform(job.text)
-    )
+    tfidf = TfidfVectorizer(sublinear_tf=True, min_df=2, stop_words="english", dtype=np.float32)
+    words = sp.csr_array(tfidf.fit_transform(job.text))
+    mean = row_means(job.adjacency + sp.eye_array(len(own)))  # so that a lone node's means are its own words
     near = mean @ words
     return sp.hstack([words, near, mean @ near, sp.csr_array(dense)], format="csr")
 
@@ -66,7 +66,10 @@ def features(job: JobTables, *, regression: bool) -> Any:
 def models(*, regression: bool, trees: bool) -> Iterator[tuple[str, Any]]:
     if trees:
         kind = HistGradientBoostingRegressor if regression else HistGradientBoostingClassifier
-        yield "boosted trees", kind(learning_rate=0.05, max_iter=300, early_stopping=True, random_state=0)
+        yield (
+            "boosted trees",
+            kind(learning_rate=0.05, max_iter=300, max_leaf_nodes=15, max_features=0.3, random_state=0),
+        )
     for penalty in PENALTIES:
         yield "linear", Ridge(penalty) if regression else LinearSVC(C=1 / penalty, tol=0.01, random_state=0)
 

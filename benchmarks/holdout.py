@@ -57,7 +57,7 @@ def request_for(client: coalign.Client, new: NewNodes) -> tuple[str, dict[str, A
 
 
 def measure(tables: Tables, model: str, seed: int, **settings: Any) -> Metrics:
-    """The task's scores of the held nodes, `inside` and `served`. Served, they lose their edges to each other."""
+    """The task's scores of the held nodes, `inside` and `served`, which cuts their edges to each other."""
     labels, own = tables.labels, np.arange(tables.node_count)[tables.span(tables.labels.types[0])]
     labelled = np.array(labels.task.spell(labels.matrix[own], labels.unseen)) != ""
     free = own[labelled & ~np.isin(labels.split[own], [SPLITS["train"], SPLITS["val"]])]

@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from benchmarks.cache import CHECKOUT, HERE, Metrics
 # glibc then reuses freed memory between the peer's steps, as TensorFlow's pool does between ours.
 KEEP_BUFFERS = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**34)}
 PEERS = HERE / "peers"
+PEER_IMPORTS = "import pandas, sklearn.feature_extraction, sklearn.metrics, torch._dynamo, torch_geometric"
 
 OPTIONS = {
     "graphs": {"nargs": "+", "help": "only these graphs"},
@@ -79,8 +81,15 @@ def run_child(*command: object, cwd: Path = CHECKOUT, env: Mapping[str, str] = {
         return Finished(output.read(), usage.ru_utime + usage.ru_stime, usage.ru_maxrss * unit / 1e9)
 
 
+@cache
+def _write_bytecode(python: str, *arguments: object) -> None:
+    """Runs Python once, untimed, so that no timed command spends seconds on compiling what it imports."""
+    run_child("env", "PYTHONDONTWRITEBYTECODE=", python, *arguments, cwd=Path.cwd())
+
+
 def run_command(*arguments: object, checkout: Path = CHECKOUT) -> Finished:
     """Runs a checkout's `tf-coalign` with an empty cache, so that no earlier run saves it any time."""
+    _write_bytecode(sys.executable, "-m", "compileall", "-q", checkout / "tf_coalign")
     with tempfile.TemporaryDirectory() as empty:
         command = "env", f"TF_COALIGN_CACHE={empty}", sys.executable, "-m", "tf_coalign"
         return run_child(*command, *arguments, cwd=checkout)
@@ -90,6 +99,7 @@ def run_peer(python: str | None, script: str, *arguments: object) -> tuple[Metri
     """The JSON that a script in `peers/` prints, and the CPU seconds of its whole process."""
     if not python:
         raise SystemExit("This table needs --peer.")
+    _write_bytecode(python, "-c", PEER_IMPORTS)
     done = run_child(python, "-W", "ignore", PEERS / script, *arguments, cwd=Path.cwd(), env=KEEP_BUFFERS)
     return json.loads(done.output.splitlines()[-1]), done.cpu
 

@@ -17,7 +17,8 @@ NORMAL_RADIUS = 1.645  # holds 90% of standard normal targets, whatever the mode
 class ValueCalibration(keras.layers.Layer):
     """`value = centre + gain * spread * sinh(deviation * output + mean)`: `[nodes, 1]`.
 
-    `gain`, and the `radius` of the interval around an output, are fitted by `coalign.train`.
+    It is not below zero if the task is `non_negative`. `gain`, and the `radius` of the interval around an
+    output, are fitted by `coalign.train`.
     """
 
     def __init__(self, task: Regression, **kwargs: Any) -> None:
@@ -32,7 +33,13 @@ class ValueCalibration(keras.layers.Layer):
         self.built = True
 
     def call(self, outputs: tf.Tensor) -> tf.Tensor:
-        return self.to_values(tf.clip_by_value(outputs, *self.task.bounds), self.gain)
+        return self.bounded_values(outputs, gain=self.gain)
+
+    def bounded_values(self, outputs: tf.Tensor, *, gain: Any = 1.0, shift: Any = 0.0) -> tf.Tensor:
+        """`to_values` of the outputs within the task's `bounds`, after they are moved by `shift`."""
+        moved = tf.clip_by_value(outputs, *self.task.bounds) + tf.cast(shift, outputs.dtype)
+        values = self.to_values(moved, gain)
+        return tf.nn.relu(values) if self.task.non_negative else values
 
     def to_values(self, outputs: tf.Tensor, gain: Any = 1.0) -> tf.Tensor:
         """`Regression.to_values`, in the precision of `outputs`."""
@@ -72,15 +79,10 @@ class RegressionHead(Head):
         return self.predicted_histogram(teacher)
 
     def predict(self, outputs: tf.Tensor) -> Tensors:
-        layer = self.calibration
-        middle = tf.cast(tf.clip_by_value(outputs[:, 0], *self.task.bounds), tf.float64)
-        radius = tf.cast(layer.radius, tf.float64)
-        low, high = layer.to_values(middle - radius), layer.to_values(middle + radius)
-        return {
-            "value": tf.clip_by_value(layer.to_values(middle, layer.gain), low, high),
-            "low": low,
-            "high": high,
-        }
+        layer, outputs = self.calibration, tf.cast(outputs[:, 0], tf.float64)
+        value = layer.bounded_values(outputs, gain=layer.gain)
+        low, high = (layer.bounded_values(outputs, shift=sign * layer.radius) for sign in (-1.0, 1.0))
+        return {"value": value, "low": tf.minimum(low, value), "high": tf.maximum(high, value)}
 
     def serving(self) -> Callable[[tf.Tensor, tf.Tensor], Tensors]:
         def answer(outputs: tf.Tensor, answered: tf.Tensor) -> Tensors:

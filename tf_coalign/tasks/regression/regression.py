@@ -17,10 +17,12 @@ if TYPE_CHECKING:
     from tf_coalign.tasks.head import Head
 
 COVERAGE = 0.9
-FURTHEST = 8.0  # deviations; a target beyond this is an outlier, and trains as if it lay there
+FURTHEST = 6.0  # deviations; a target beyond this is an outlier, and trains as if it lay there
 HUBER = 1.0  # the error, in deviations, from which the loss grows linearly
 BIN_CENTRES = np.linspace(-2.1, 2.1, 8, dtype=np.float32)
 EXTRAPOLATION = 0.5  # deviations by which a prediction may pass the training targets
+GAINS = (0.5, 4.0)  # the range of the factor that makes a mean of a median
+GAIN_PRIOR = 10  # that factor is drawn toward one, as if by this many nodes
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Regression(Task):
     Attributes:
         scaling: The result of `fit_scaling`.
         bounds: The least and the greatest output that a prediction uses.
+        non_negative: Whether no training or validation target is below zero, so that no prediction is either.
     """
 
     name = loss_name = "regression"
@@ -39,6 +42,7 @@ class Regression(Task):
 
     scaling: tuple[float, ...] = (0.0, 1.0, 0.0, 1.0)
     bounds: tuple[float, ...] = (-FURTHEST, FURTHEST)
+    non_negative: bool = False
 
     @property
     def width(self) -> int:
@@ -70,10 +74,9 @@ class Regression(Task):
 
     def fitted(self, train: Array, val: Array) -> Self:
         task = replace(self, scaling=fit_scaling(train[:, 0]))
-        scaled = task.to_outputs(train).clip(-FURTHEST, FURTHEST)
-        return replace(
-            task, bounds=(float(scaled.min() - EXTRAPOLATION), float(scaled.max() + EXTRAPOLATION))
-        )
+        scaled = task.to_outputs(train[task._ordinary(train)])
+        bounds = float(scaled.min() - EXTRAPOLATION), float(scaled.max() + EXTRAPOLATION)
+        return replace(task, bounds=bounds, non_negative=bool((train >= 0).all() and (val >= 0).all()))
 
     def head(self) -> Head:
         from tf_coalign.tasks.regression.head import RegressionHead
@@ -108,18 +111,22 @@ class Regression(Task):
         return np.where(error < HUBER, error**2 / 2, HUBER * (error - HUBER / 2))
 
     def quality(self, truth: Array, outputs: Array, metric: str) -> float:
-        """The share of the mean's error that is gone. Outliers are clipped, or one would decide alone."""
-        tame, values = (self.to_values(part.clip(*self.bounds)) for part in (self.to_outputs(truth), outputs))
-        power = 1 if metric == "mae" else 2
-        guessing = np.mean(np.abs(tame - tame.mean()) ** power)
-        return float(1 - np.mean(np.abs(tame - values) ** power) / guessing) if guessing else 0.0
+        """The share of the mean's error that is gone. Outliers are left out, or one would decide alone."""
+        truth, values = self._without_outliers(truth, outputs)
+        if not len(truth) or not np.ptp(truth):
+            return 0.0
+        power, centre = 1 if metric == "mae" else 2, self.scaling[0]
+        values = centre + self._gain(truth, values, metric) * (values - centre)
+        return float(
+            1 - np.mean(np.abs(truth - values) ** power) / np.mean(np.abs(truth - truth.mean()) ** power)
+        )
 
     def calibration(self, truth: Array, outputs: Array, metric: str) -> dict[str, Any]:
-        """A split conformal interval, and the factor that makes a mean of a median where asinh bends."""
-        errors = np.abs(self.to_outputs(truth) - outputs.clip(*self.bounds))[:, 0]
+        """The `radius` of a split conformal interval, and the `gain` that makes a mean of a median."""
+        errors = outputs.clip(*self.bounds) - self.to_outputs(truth)
+        errors = np.where(self.non_negative & (truth == 0), errors.clip(0), np.abs(errors))
         radius = np.quantile(errors, min(1.0, COVERAGE * (1 + 1 / len(errors))))
-        variance = np.mean(np.minimum(errors, 2 * radius) ** 2) * self.scaling[3] ** 2
-        return {"radius": radius, "gain": 1.0 if metric == "mae" else np.exp(min(variance / 2, 1.0))}
+        return {"radius": radius, "gain": self._gain(*self._without_outliers(truth, outputs), metric)}
 
     def scores(self, truth: Array, predictions: Predictions, unseen: Sequence[str] = ()) -> dict[str, Any]:
         inside = (predictions["low"] <= truth[:, 0]) & (truth[:, 0] <= predictions["high"])
@@ -176,6 +183,32 @@ class Regression(Task):
 
     def spell_score(self, metric: str, value: float) -> str:
         return {"r2": f"{value:.3f}", "coverage": f"{value:.1%}"}.get(metric) or rounded(value)
+
+    def _ordinary(self, targets: Array) -> NDArray[np.bool_]:
+        """Which targets are no outliers."""
+        return np.abs(self.to_outputs(targets[:, 0])) <= FURTHEST
+
+    def _without_outliers(self, truth: Array, outputs: Array) -> tuple[Array, Array]:
+        """True and predicted values within `bounds`, of the nodes whose target is no outlier."""
+        kept = self._ordinary(truth)
+        true, predicted = (part[kept, 0].clip(*self.bounds) for part in (self.to_outputs(truth), outputs))
+        return self.to_values(true), self.to_values(predicted)
+
+    def _gain(self, truth: Array, values: Array, metric: str) -> float:
+        """The factor on the values' distance from the centre that fits the truth best.
+
+        Where the scale bends, a model predicts about the median, which is best for MAE but below the mean.
+        This is least squares in which large values weigh less, since their errors are larger.
+        """
+        centre, spread = self.scaling[:2]
+        truth, values = (truth - centre) / spread, (values - centre) / spread
+        weighted = values / np.sqrt(1 + np.abs(values))
+        prior = GAIN_PRIOR * (weighted @ values) / max(len(values), 1) + 1e-12
+        return (
+            1.0
+            if metric == "mae"
+            else float(np.clip((weighted @ truth + prior) / (weighted @ values + prior), *GAINS))
+        )
 
 
 def _errors(truth: Array, values: Any) -> dict[str, float]:

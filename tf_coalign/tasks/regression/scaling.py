@@ -8,6 +8,7 @@ from tf_coalign.tasks.base import Array
 LEVELS = np.linspace(0.02, 0.98, 49)  # a few wild values lie beyond these quantiles, and decide nothing
 BENDS = 4.0 ** np.arange(3, -7, -1)  # in units of the targets' deviation; the first is as good as linear
 LEAST_GAIN = 0.002  # in correlation with normal quantiles, for a sharper bend to be worth it
+MOSTLY_EQUAL = 0.9  # with this share at one value, as a rule zero, the quantiles say too little of the rest
 
 
 def fit_scaling(values: Array) -> tuple[float, float, float, float]:
@@ -17,9 +18,10 @@ def fit_scaling(values: Array) -> tuple[float, float, float, float]:
     plain, log-normal and heavy-tailed targets of either sign. The member whose quantiles are most nearly
     normal is chosen.
     """
-    quantiles = np.quantile(values, LEVELS)
-    if not np.ptp(quantiles):  # nearly all targets are equal, so the rest are all that there is to learn
-        return float(quantiles[0]), float(BENDS[0] * (values.std() or 1)), 0.0, float(1 / BENDS[0])
+    quantiles, usual = np.quantile(values, LEVELS), float(np.median(values))
+    if np.mean(values == usual) >= MOSTLY_EQUAL:  # nine in ten of the other values then lie within z = 2
+        others = np.abs(values[values != usual] - usual)
+        return usual, float(np.quantile(others, 0.9)) if len(others) else 1.0, 0.0, float(np.arcsinh(1) / 2)
     best, normal = (-np.inf, 0.0, 1.0), ndtri(LEVELS)
     for spread in BENDS * quantiles.std():
         for centre in (np.median(quantiles), 0.0):

@@ -6,9 +6,9 @@ python pipelines/fit_aminer.py [FOLDER] [--venues venues.csv]
 import argparse
 from pathlib import Path
 
-import tf_coalign as coalign  # before Keras, so that TensorFlow starts quietly
+import keras
 
-import keras  # isort: skip
+import tf_coalign as coalign
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("folder", nargs="?", help="AMiner files; by default the public ones are downloaded")

@@ -6,9 +6,9 @@ python pipelines/fit_cogl.py --nodes papers.csv --edges cites.csv --label topic
 import argparse
 from pathlib import Path
 
-import tf_coalign as coalign  # before Keras, so that TensorFlow starts quietly
+import keras
 
-import keras  # isort: skip
+import tf_coalign as coalign
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 

@@ -33,6 +33,11 @@ def normalised(a):
     return scale @ looped @ scale
 
 
+def row_means(a):
+    """The matrix that takes each row's weighted mean. An empty row stays zero."""
+    return a / np.maximum(a.sum(axis=1, keepdims=True), 1e-300)
+
+
 def content_network(x, w_p, w_c, allowed):
     """CoGL's Eq. 3, over the allowed pairs."""
     p = x @ w_p

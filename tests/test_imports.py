@@ -1,13 +1,14 @@
-"""Starting up in a fresh process: import orders, a quiet start, and loading a saved model."""
+"""Starting up in a fresh process: import orders, an untouched process, and loading a saved model."""
 
 import json
+import pkgutil
 
 import keras
 import numpy as np
 import pytest
 
 import tf_coalign as coalign
-from tf_coalign import _startup
+from tf_coalign import registry
 
 ORDERS = {
     "ours first": ("import tf_coalign, keras, tensorflow_gnn, tensorflow", {}),
@@ -51,8 +52,39 @@ def test_a_saved_model_loads_and_fits_on(order, saved, example_files, fresh_pyth
     np.testing.assert_allclose(found["probabilities"], probabilities, atol=1e-6)
     for theirs, ours in zip(found["weights"], weights, strict=True):  # needs both optimizers' moments
         np.testing.assert_allclose(theirs, ours, atol=1e-5)
-    if order == "ours first":
-        assert done.stderr == ""
+
+
+def test_importing_and_using_the_package_changes_no_setting(fresh_python, example_files, tmp_path):
+    """The libraries' own imports add warning filters and loggers, so those come before the second look."""
+    script = """
+import logging, os, random, sys, warnings
+
+def settings():
+    loggers = {"": logging.root, **logging.root.manager.loggerDict}
+    states = {
+        name: (logger.level, [*logger.filters], [*logger.handlers], logger.disabled)
+        for name, logger in loggers.items() if isinstance(logger, logging.Logger)
+    }
+    changed = {name: state for name, state in states.items() if any(state)}
+    return dict(os.environ), [*warnings.filters], changed, sys.excepthook, warnings.showwarning
+
+before = settings()
+import tf_coalign as coalign
+assert settings() == before and not {"tensorflow", "keras"} & set(sys.modules)
+
+import faiss, keras, pandas, pooch, scipy.stats, sklearn.manifold, tensorboard.summary, tensorflow_gnn
+import tensorflow as tf
+before = settings()
+graph = coalign.read_graph(*sys.argv[2:], label="topic")
+run = coalign.train(graph, "gcn", updates=10, out=sys.argv[1] + "/run")
+coalign.Client(coalign.export(run.model, graph, sys.argv[1] + "/export")).lookup(["p001"])
+for old, new in zip(before, settings()):
+    assert old == new, (old, new)
+assert not [name for name in os.environ if name.startswith(("TF_CPU", "TF_FORCE", "TF_ENABLE"))]
+assert os.environ.get("TF_CPP_MIN_LOG_LEVEL") != "3"
+"""
+    done = fresh_python("-c", script, tmp_path, *example_files)
+    assert done.returncode == 0, done.stderr
 
 
 def test_help_and_input_errors_need_no_tensorflow(fresh_python, example_files, tmp_path):
@@ -77,11 +109,6 @@ assert not {"tensorflow", "keras"} & set(sys.modules)
     assert "holds other files" in not_a_run
 
 
-def test_every_public_name_loads():
-    assert all(getattr(coalign, name) for name in coalign.__all__)
-
-
-def test_every_serializable_class_loads_before_its_module_does():
-    assert coalign.CoAlign and coalign.layers
-    registered = {name for name in keras.saving.get_custom_objects() if name.startswith("tf_coalign>")}
-    assert registered == {f"tf_coalign>{name}" for names in _startup.SERIALIZABLE.values() for name in names}
+def test_every_model_and_layer_is_registered_with_keras_under_its_name():
+    for name, path in registry.by_class_name([*registry.BUILT_IN_MODELS, *registry.LAYERS]).items():
+        assert pkgutil.resolve_name(path) is keras.saving.get_registered_object(f"tf_coalign>{name}")

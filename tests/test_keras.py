@@ -4,10 +4,12 @@ import keras
 import numpy as np
 import pandas as pd
 import pytest
-import tensorflow as tf
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import tf_coalign as coalign
+from tests import reference as ref
+from tests.small_graphs import TASKS, task_graph, task_tables
+from tf_coalign.registry import MODELS, model_class
 
 LOSSES = ["classification_loss", "content_loss", "generator_loss", "discriminator_loss"]
 
@@ -115,10 +117,36 @@ def test_graphs_of_other_sizes(graph, fitted, example_files):
     )
 
 
-@pytest.mark.parametrize("name", ["CoAlign", "CoGL", "ContentOnly", "GCN", "HANE"])
-def test_each_model_steps_summarises_and_reloads(graph, name, tmp_path, capsys, example_files):
-    model = getattr(coalign, name)(graph.spec, seed=1)
-    model.compile(run_eagerly=True)
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("name", list(MODELS))
+def test_each_model_learns_each_task_and_reloads(name, task, tmp_path):
+    graph = task_graph(task)
+    options = {"cogl": {"pairs": "nearest"}, "hane": {"hidden": 8}}.get(name, {})
+    model = model_class(name)(graph.spec, seed=1, **options)
+    model.compile(run_eagerly=True, steps_per_execution=4)
+    train = graph.dataset("train")
+    model.precompute_for(train)
+    before = model.evaluate(train, return_dict=True, verbose=0)["loss"]
+    curves = model.fit(train, validation_data=train, verbose=0).history
+    assert int(model.optimizer.iterations) == 4 and curves["val_loss"][0] < before
+    assert (
+        {"regression_loss", "mae"} <= set(curves) if task == "regression" else "classification_loss" in curves
+    )
+    assert ("agreement_loss" in curves) == (name == "coalign")
+
+    model.save(tmp_path / "model.keras")
+    loaded = keras.saving.load_model(tmp_path / "model.keras")
+    for ours, theirs in zip(model.optimizers, loaded.optimizers, strict=True):
+        np.testing.assert_equal([v.numpy() for v in ours.variables], [v.numpy() for v in theirs.variables])
+    assert (loaded.weight_decay, loaded.get_config()) == (model.weight_decay, model.get_config())
+    nodes, edges = task_tables(task)
+    single = coalign.read_graph(nodes[:1].drop(columns="y"), edges[:0], like=graph).tensor()
+    np.testing.assert_array_equal(loaded(single), model(single))
+    assert loaded(single).shape == (1, graph.spec.task.width)
+
+
+def test_one_batch_and_the_summary(graph, capsys):
+    model = eager_gcn(graph, seed=1)
     before = model.test_on_batch(graph.tensor("train"), return_dict=True)["loss"]
     model.train_on_batch(graph.tensor("train"))
     assert int(model.optimizer.iterations) == 1
@@ -129,14 +157,92 @@ def test_each_model_steps_summarises_and_reloads(graph, name, tmp_path, capsys, 
         in capsys.readouterr().out
     )
 
+
+def frozen_gcn(graph, **options):
+    """Its first loss is that of its predictions."""
+    model = coalign.GCN(graph.spec, dropout=0.0, weight_decay=0.0, seed=0)
+    model.compile(keras.optimizers.SGD(0.0), run_eagerly=True, steps_per_execution=1, **options)
+    return (
+        model,
+        ref.dense(graph.tables.labels.matrix[graph.nodes("train")]),
+        model(graph.tensor("train")).numpy(),
+    )
+
+
+@pytest.mark.parametrize("weights", [{0: 5.0, 2: 0.5}, {"databases": 5.0, "robotics": 0.5}])
+@pytest.mark.parametrize("how", ["whole", "sampled", "train"])
+def test_class_weight_multiplies_each_nodes_loss(graph, weights, how, eager):
+    model, truth, predicted = frozen_gcn(graph)
+    expected = keras.losses.CategoricalCrossentropy()(truth, predicted, truth @ [5, 1, 0.5, 1])
+    if how == "train":
+        (epochs,) = coalign.train(graph, model, class_weight=weights, updates=1).history.values()
+        found = epochs[0]["loss"]
+    else:
+        options = {"batch_size": 999, "fanout": (99, 99)} if how == "sampled" else {}
+        dataset = graph.dataset("train", content=False, **options)
+        found = model.fit(dataset, class_weight=weights, verbose=0).history["loss"][0]
+    assert found == pytest.approx(float(expected), rel=1e-4)
+
+
+def test_class_weight_names_a_task_that_has_no_use_for_it():
+    graph = task_graph("regression")
+    with pytest.raises(coalign.InputError, match="this task is regression"):
+        eager_gcn(graph).fit(graph.dataset("train"), class_weight={0: 2})
+
+
+@pytest.mark.parametrize(
+    ("task", "loss", "metric"),
+    [
+        ("classification", keras.losses.CategoricalFocalCrossentropy(), keras.metrics.F1Score("macro")),
+        ("classification", keras.losses.CategoricalCrossentropy(label_smoothing=0.2), keras.metrics.AUC()),
+        ("multilabel", "binary_crossentropy", keras.metrics.Precision()),
+        ("regression", "mse", keras.metrics.R2Score()),
+        ("regression", keras.losses.Huber(3.0), keras.metrics.MeanAbsolutePercentageError()),
+    ],
+)
+def test_a_users_loss_and_metric_get_what_keras_would_give_them(task, loss, metric, tmp_path):
+    graph = task_graph(task)
+    model, truth, predicted = frozen_gcn(graph, loss=loss, metrics=[metric])
+    expected = np.mean(keras.losses.get(loss)(truth, predicted)), float(metric(truth, predicted))
     model.save(tmp_path / "model.keras")
+    found = model.fit(graph.dataset("train"), verbose=0).history
+    assert (found["loss"][0], found[metric.name][0]) == pytest.approx(expected, rel=1e-3, abs=1e-5)
     loaded = keras.saving.load_model(tmp_path / "model.keras")
-    for ours, theirs in zip(model.optimizers, loaded.optimizers, strict=True):
-        np.testing.assert_equal([v.numpy() for v in ours.variables], [v.numpy() for v in theirs.variables])
-    papers, cites = map(pd.read_csv, example_files)
-    single = coalign.read_graph(papers[:1], cites[:0], like=graph).tensor()
-    np.testing.assert_array_equal(loaded(single), model(single))
-    assert float(tf.reduce_sum(loaded(single))) == pytest.approx(1)
+    loaded.run_eagerly, loaded.jit_compile = True, False
+    found = loaded.evaluate(graph.dataset("train"), verbose=0, return_dict=True)
+    assert (found["loss"], found[metric.name]) == pytest.approx(expected, rel=1e-3, abs=1e-5)
+
+
+def test_sparse_losses_and_metrics_get_class_numbers_and_logits(graph):
+    loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+    model, truth, predicted = frozen_gcn(
+        graph, loss=loss, metrics=["accuracy", "sparse_categorical_accuracy"]
+    )
+    found = model.evaluate(graph.dataset("train"), verbose=0, return_dict=True)
+    assert found["loss"] == pytest.approx(-np.log(predicted[truth > 0]).mean(), rel=1e-4)
+    assert found["sparse_categorical_accuracy"] == pytest.approx(found["accuracy"])
+
+
+def test_train_calls_keras_callbacks_and_reports_a_users_metric(graph, tmp_path, eager):
+    model = coalign.GCN(graph.spec, seed=0)
+    model.compile(metrics=[keras.metrics.TopKCategoricalAccuracy(2, "top")], steps_per_execution=2)
+    never = {"monitor": "val_top", "mode": "max", "min_delta": 9}
+    callbacks = [
+        keras.callbacks.EarlyStopping(patience=3, restore_best_weights=True, **never),
+        keras.callbacks.ReduceLROnPlateau(factor=0.5, patience=2, **never),
+        keras.callbacks.ModelCheckpoint(tmp_path / "best.keras", "val_loss", save_best_only=True),
+        keras.callbacks.TensorBoard(tmp_path / "logs"),
+        keras.callbacks.CSVLogger(tmp_path / "log.csv"),
+    ]
+    (epochs,) = coalign.train(graph, model, callbacks=callbacks).history.values()
+    log = pd.read_csv(tmp_path / "log.csv")
+    assert len(log) == len(epochs) == 4
+    assert log.learning_rate.tolist() == pytest.approx([0.01, 0.01, 0.01, 0.005])
+    assert log.val_top.tolist() == pytest.approx([epoch["val_top"] for epoch in epochs])
+    best = keras.saving.load_model(tmp_path / "best.keras")
+    scores = best.evaluate(graph.dataset("val"), verbose=0, return_dict=True)
+    assert scores["loss"] == pytest.approx(log.val_loss.min(), rel=1e-4)
+    assert "epoch_top" in EventAccumulator(str(tmp_path / "logs" / "validation")).Reload().Tags()["tensors"]
 
 
 def test_a_sampled_epoch_uses_every_batch_once(graph):

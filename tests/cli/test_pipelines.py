@@ -6,7 +6,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from gensim.models import KeyedVectors
+
+from tests.optional import need
 
 PIPELINES = Path(__file__).parents[2] / "pipelines"
 
@@ -29,7 +30,13 @@ def test_fit_cogl(accuracy_of, tmp_path):
     assert (tmp_path / "runs/fit_cogl/logs/projector_config.pbtxt").exists()
 
 
+def test_own_model(accuracy_of, tmp_path):
+    assert accuracy_of("own_model.py", "--updates", "40") > 0.8
+    assert (tmp_path / "saved_models/own_model/1/saved_model.pb").exists()
+
+
 def test_fit_aminer(accuracy_of, tmp_path):
+    gensim = need("gensim")
     for field, words in [("graphs", "short path cycle tree"), ("sound", "soft echo noise pitch")]:
         records = [
             f"#*{words} {n}\n#@Ada {field}{n % 4},Bo {field}\n#c{field}\n"
@@ -38,6 +45,6 @@ def test_fit_aminer(accuracy_of, tmp_path):
         ]
         (tmp_path / f"{field}.txt").write_text("".join(records))
     assert accuracy_of("fit_aminer.py", ".", "--epochs", "2") == 1
-    authors = KeyedVectors.load_word2vec_format(tmp_path / "runs/fit_aminer/author.w2v")
+    authors = gensim.models.KeyedVectors.load_word2vec_format(tmp_path / "runs/fit_aminer/author.w2v")
     assert authors.vectors.shape == (10, 256)
     assert authors.similarity("Ada_sound0", "Bo_sound") > authors.similarity("Ada_sound0", "Bo_graphs")

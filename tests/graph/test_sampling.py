@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from tests.serving.tables import library
 from tests.small_graphs import plain_graph, typed_graph
-from tf_coalign import GCN, HANE, InputError
+from tf_coalign import GCN, HANE, InputError, read_graph
+from tf_coalign.graph._tfgnn import tfgnn
 from tf_coalign.graph.batches.sampler import sample_entries
-from tf_coalign.graph.view import GraphView
+from tf_coalign.graph.view import view_of
 from tf_coalign.ops.random_masks import RandomMasks
 
 
@@ -36,22 +38,22 @@ def test_a_batch_with_every_neighbour_gives_the_whole_graphs_answers(cls, option
 def test_leaving_out_the_far_nodes_changes_no_gradient(depth):
     graph = typed_graph(120)
     model = HANE(graph.spec, hidden=4, depth=depth, seed=0)
-    view = GraphView.of(graph.batches(7, fanout=(3, 2), content=False).tensor(1), graph.spec)
-    assert view.narrowed(0).count < view.narrowed(1).count < view.count
+    view = view_of(graph.batches(7, fanout=(3, 2), content=False).tensor(1), graph.spec)
+    assert view.trim_to_layer(0).count < view.trim_to_layer(1).count < view.count
 
     def gradients(view):
         with tf.GradientTape() as tape:
-            loss = model.classification_loss(view, model.forward(view, RandomMasks()).logits)
-        return tape.gradient(loss, [weight.value for weight in model.weights if weight.trainable])
+            loss = model.task_loss(view.seeds, model.forward(view, RandomMasks()).logits)
+        return map(tf.convert_to_tensor, tape.gradient(loss, model.trainable_weights))
 
-    for found, expected in zip(gradients(view), gradients(replace(view, rings=())), strict=True):
+    for found, expected in zip(gradients(view), gradients(replace(view, hop_blocks=())), strict=True):
         np.testing.assert_allclose(found, expected, atol=1e-6)
 
 
 def seeds_of(batch, graph):
     """Finds the readout nodes by their features, which are unique."""
-    readout = batch.node_sets["_readout"]
-    rows = batch.node_sets["node"]["features"].numpy()[readout["node"].numpy()[readout["weight"].numpy() > 0]]
+    seeds = view_of(batch, graph.spec).seeds
+    rows = batch.node_sets["node"]["features"].numpy()[seeds.node.numpy()[seeds.weight.numpy() > 0]]
     return [int(np.abs(graph.features["node"] - row).sum(axis=1).argmin()) for row in rows]
 
 
@@ -84,3 +86,15 @@ def test_only_training_is_sampled():
 def test_a_model_refuses_a_graph_that_was_encoded_differently():
     with pytest.raises(InputError, match="like=graph"):
         GCN(plain_graph().spec)(typed_graph().tensor())
+
+
+@pytest.mark.parametrize("label", [["paper.tags"], ["paper.tags", "author.tags"]])
+def test_tensors_have_tfgnns_structured_readout(label):
+    graph = read_graph(*library(), label=label)
+    for tensor in (*map(graph.tensor, ("train", "all")), graph.batches(7, fanout=(3, 2)).tensor(1)):
+        tfgnn.validate_graph_tensor_for_readout(tensor, ["seed"])
+        targets = tensor.node_sets["_readout"]["target"].numpy()
+        read = tfgnn.structured_readout(tensor, "seed", feature_name="labels").numpy()
+        scored = ~np.isnan(targets[:, 0])
+        assert len(read) == len(targets)
+        np.testing.assert_array_equal(read[scored, : targets.shape[1]], targets[scored])

@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -6,15 +7,15 @@ from scipy.special import softmax
 
 from tests import reference as ref
 from tests.small_graphs import plain_graph, typed_graph
-from tf_coalign import CoAlign, InputError, Recipe
-from tf_coalign.graph.view import GraphView
+from tf_coalign import CoAlign, InputError, Recipe, read_graph
+from tf_coalign.graph.view import view_of
 from tf_coalign.models.coalign import RAMP_UPDATES
-from tf_coalign.models.recipe import RECIPES, candidates
+from tf_coalign.models.recipe import RECIPES
 from tf_coalign.ops.random_masks import RandomMasks
 
 EVERY_LOSS = Recipe(
     "every loss", hidden=6, first_hops=(0.5, 0.3, 0.2), second_hops=(0.2, 0.4, 0.4), gamma=0.3, tau=2,
-    agreement=2, scale=3, idf=1, content_loss=0.5, alpha=4,
+    agreement=2, scale=3, idf=1, content_loss=0.5,
     feature_dropout=0, node_dropout=0, hidden_dropout=0,
 )  # fmt: skip
 
@@ -45,13 +46,13 @@ def test_the_objective(check_against):
         return branch(weights, smooth(p, recipe.first_hops), smooth(p, recipe.second_hops))
 
     def trust_by(logits):
-        believed = unit(softmax(logits, axis=1))
-        return np.exp(-recipe.tau * (1 - believed @ believed.T))
+        predicted = unit(softmax(logits, axis=1))
+        return np.exp(-recipe.tau * (1 - predicted @ predicted.T))
 
     start = [ref.dense(variable.numpy()) for variable in variables]
-    beliefs = topology(start, trust_by(topology(start, 1)))  # constants: no gradient flows through them
+    teacher = topology(start, trust_by(topology(start, 1)))  # constants: no gradient flows through them
     train, labels = graph.nodes("train"), ref.dense(graph.tables.labels.matrix)
-    target, counts = softmax(2 * beliefs, axis=1), labels[graph.nodes("val")].sum(axis=0) + 1
+    target, counts = softmax(2 * teacher, axis=1), labels[graph.nodes("val")].sum(axis=0) + 1
     for _ in range(3):
         target *= counts / target.sum(axis=0)
         target /= target.sum(axis=1, keepdims=True)
@@ -62,16 +63,12 @@ def test_the_objective(check_against):
 
     def expected(weights):
         by_content = branch(weights, *[smooth(content, (0.5, 0.5))] * 2)
-        return (
-            fits(topology(weights, trust_by(beliefs)))
-            + recipe.content_loss * fits(by_content)
-            + recipe.alpha * ref.reconstruction(unit(x), unit(softmax(by_content, axis=1)))
-        )
+        return fits(topology(weights, trust_by(teacher))) + recipe.content_loss * fits(by_content)
 
     tensor = graph.tensor("train")
 
     def loss():
-        view = GraphView.of(tensor, graph.spec)
+        view = view_of(tensor, graph.spec)
         terms = model.loss_terms(view, model.forward(view, RandomMasks(1)))
         return sum(weight * value for weight, value in terms.values())
 
@@ -104,11 +101,30 @@ def test_no_node_sees_its_own_label(make):
         assert np.abs(after - before).max() > 1e-3
 
 
-@pytest.mark.parametrize("graph", [plain_graph(), plain_graph(multi_label=True), typed_graph()])
-@pytest.mark.parametrize("labels", [3, 3000])
-def test_both_baselines_are_always_candidates(graph, labels):
-    names = {recipe.name for recipe in candidates(replace(graph.spec, train_count=labels))}
-    assert {"plain", "content-only"} < names
+def test_a_model_from_its_config_is_the_same_model(example_files):
+    graph = read_graph(*example_files, label="topic")
+    model = CoAlign(graph.spec, recipe=replace(RECIPES["blended"], idf=0.5), seed=3)
+    copy = CoAlign.from_config(json.loads(json.dumps(model.get_config())))
+    assert np.ptp(copy.weighting.factors[0].numpy()) > 0
+    np.testing.assert_array_equal(copy(graph.tensor()), model(graph.tensor()))
+
+
+@pytest.mark.parametrize("recipe", ["sceptical", "mixed"])
+def test_a_training_call_needs_no_compile(recipe):
+    graph = plain_graph()
+    model = CoAlign(graph.spec, recipe=recipe, seed=0)
+    first, second = (model(graph.tensor("train"), training=True).numpy() for _ in range(2))
+    np.testing.assert_allclose(first.sum(axis=1), 1, atol=1e-5)
+    assert not np.array_equal(first, second)
+
+
+def test_a_dataset_without_content_is_named_as_the_cause():
+    graph = plain_graph()
+    model = CoAlign(graph.spec)
+    model.compile()
+    for method in (model.fit, model.predict):
+        with pytest.raises(InputError, match="`content=False`"):
+            method(graph.dataset("train", content=False), verbose=0)
 
 
 def test_an_unknown_recipe_is_refused():

@@ -7,13 +7,13 @@ from scipy.special import softmax
 from tests import reference as ref
 from tests.small_graphs import plain_graph
 from tf_coalign import GCN, CoGL, ContentOnly
-from tf_coalign.graph.view import GraphView
+from tf_coalign.graph.view import view_of
 from tf_coalign.ops.random_masks import RandomMasks
 
 
 def sharpened(model):
     """Larger weights, so that the content graph is far from uniform and every term matters."""
-    for weight in model.classifier_weights:
+    for weight in model.optimized_weights:
         weight.assign(weight * 4)
     return model
 
@@ -48,7 +48,7 @@ def test_equations_3_to_8(check_against, pairs, sparse):
     tensor = graph.tensor("train")
 
     def loss():
-        view = GraphView.of(tensor, graph.spec)
+        view = view_of(tensor, graph.spec)
         return sum(
             weight * value
             for weight, value in model.loss_terms(view, model.forward(view, RandomMasks(1))).values()

@@ -4,7 +4,7 @@ import pytest
 from tests import reference as ref
 from tests.small_graphs import typed_graph
 from tf_coalign import HANE
-from tf_coalign.graph.view import GraphView
+from tf_coalign.graph.view import view_of
 from tf_coalign.ops.random_masks import RandomMasks
 
 
@@ -28,8 +28,8 @@ def test_loss_and_gradients(check_against, graph):
     labels = ref.dense(graph.tables.labels.matrix)[train]
 
     def loss():
-        view = GraphView.of(tensor, graph.spec)
-        return model.classification_loss(view, model.forward(view, RandomMasks()).logits)
+        view = view_of(tensor, graph.spec)
+        return model.task_loss(view.seeds, model.forward(view, RandomMasks()).logits)
 
     variables = [*(kernel for layer in model.projections for kernel in layer.kernels), model.kernel]
     check_against(
@@ -41,5 +41,5 @@ def test_loss_and_gradients(check_against, graph):
 def test_embeddings_of_every_type_at_any_depth(graph, depth, attend):
     model = HANE(graph.spec, hidden=4, depth=depth, attend=attend, seed=0)
     kernels = [ref.dense(kernel.numpy()) for layer in model.projections for kernel in layer.kernels]
-    found = model.forward(GraphView.of(graph.tensor(content=False), graph.spec), RandomMasks()).embedding
+    found = model.forward(view_of(graph.tensor(content=False), graph.spec), RandomMasks()).embedding
     np.testing.assert_allclose(found, embed(graph, kernels, attend), atol=1e-5)

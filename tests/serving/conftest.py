@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import tf_coalign as coalign
+from tests.optional import need
 from tests.serving import tables
 
 
@@ -45,6 +46,7 @@ def typed(tmp_path_factory):
     """Trained by plain `fit`, then loaded from a `.keras` file."""
     import keras
 
+    need("gensim")
     nodes, edges = tables.library()
     kinds = {"paper.title": "doc2vec", "author.bio": "text"}
     graph = coalign.read_graph(nodes, edges, label=["paper.tags", "author.tags"], kinds=kinds, directed=True)

@@ -18,7 +18,7 @@ from tests.serving import tables
 from tf_coalign.io.schema import ColumnSchema, Schema
 from tf_coalign.serving import versions
 from tf_coalign.serving.description import Description, Inputs, Neighbours
-from tf_coalign.serving.signatures import Stored
+from tf_coalign.serving.signatures import ExportedGraph
 
 
 @pytest.fixture(scope="module")
@@ -45,8 +45,8 @@ def test_held_out_labels_are_not_exported(plain):
     graph, labels = plain.graph, plain.graph.tables.labels
     rows = np.where(labels.split == 1, np.arange(len(labels.split)), 0)  # all others take the first's label
     other = graph.with_labels(replace(labels, matrix=labels.matrix[rows]))
-    description = Description.of(Schema.of(graph.tables), graph.spec.classes)
-    before, after = (Stored(plain.model, one, description).outputs for one in (graph, other))
+    description = Description.of(Schema.of(graph.tables), graph.spec.task)
+    before, after = (ExportedGraph(plain.model, one, description).outputs for one in (graph, other))
     tf.nest.map_structure(np.testing.assert_array_equal, before, after)
 
 

@@ -9,13 +9,13 @@ import tf_coalign as coalign
 from tests.serving import tables
 from tf_coalign.io.new_data.read import read_new
 from tf_coalign.io.schema import Schema
-from tf_coalign.models import MODELS
 from tf_coalign.ops.random_masks import RandomMasks
 from tf_coalign.ops.sparse_adjacency import SparseAdjacency
+from tf_coalign.registry import model_class
 from tf_coalign.serving.description import Description
-from tf_coalign.serving.inductive import Arrivals
+from tf_coalign.serving.inductive import NewNodeViews
 from tf_coalign.serving.instances import instances
-from tf_coalign.serving.signatures import Stored
+from tf_coalign.serving.signatures import ExportedGraph
 
 
 def run_of(exported):
@@ -31,7 +31,9 @@ def ask(plain, *lists, title="orbit comet"):
 def test_known_ids_get_pythons_answers(plain):
     run, ids = run_of(plain), plain.nodes["id"]
     outputs = plain.client.request("serving_default", {"id": ids})
-    np.testing.assert_allclose(outputs["probabilities"], run.probabilities, atol=1e-5)
+    np.testing.assert_allclose(
+        outputs["probabilities"], run.answers(plain.graph.nodes())["probabilities"], atol=1e-5
+    )
     np.testing.assert_allclose(outputs["embedding"], run.outputs["embedding"], atol=1e-5)
     assert outputs["label"].tolist() == run.predictions()["label"].tolist()
     assert outputs["classes"].tolist() == [["biology", "geology", "space"]] * len(ids)
@@ -101,19 +103,19 @@ def test_texts_leave_nothing_behind_and_odd_ones_are_finite(plain):
 
 def test_new_nodes_get_the_models_own_forward_pass(plain):
     graph, model = plain.graph, plain.model
-    states = tf.nest.map_structure(tf.constant, model.infer(graph.tensor(), states=True)["states"])
+    states = tf.nest.map_structure(tf.Variable, model.infer(graph.tensor(), states=True)["states"])
     columns = {"title": ["orbit comet"], "year": [2010.0], "kind": ["note"]}
-    links = SparseAdjacency(tf.constant([10, 12]), tf.constant([0, 0]), tf.constant([1.0, 4.0]), 1)
-    view = Arrivals(graph, "node", states, content=True).view(columns, {"node:edge:node": links}, 1)
+    edges = SparseAdjacency(tf.constant([10, 12]), tf.constant([0, 0]), tf.constant([1.0, 4.0]), 1)
+    view = NewNodeViews(graph, "node", states, content=True).view(columns, {"node:edge:node": edges}, 1)
     expected = model.calibration(model.forward(view, RandomMasks()).logits)
     np.testing.assert_allclose(ask(plain, "p10=1|p12=4")["probabilities"], expected, atol=1e-5)
 
     query = plain.graph.encoders["node"](columns)
     query = tf.sparse.to_dense(query).numpy()[0] * graph.encoders["node"].to_tfidf
-    assert set(view.content.source.numpy()) == set(np.argsort(-(graph.unit_rows["node"] @ query))[:10])
+    assert set(view.knn_graph().source.numpy()) == set(np.argsort(-(graph.unit_rows["node"] @ query))[:10])
 
 
-@pytest.mark.parametrize("name", ["coalign", "hane", "content"])
+@pytest.mark.parametrize("name", ["coalign", "hane", "content", "residual", "aggregates"])
 def test_a_stored_node_sent_as_new_gets_its_stored_answer(typed, name):
     """Smoothing and convolutions are left out here, since they take the copy for one more neighbour."""
     graph, options = typed.graph, {"hane": {"hidden": 4}}.get(name, {})
@@ -121,15 +123,17 @@ def test_a_stored_node_sent_as_new_gets_its_stored_answer(typed, name):
         options = {
             "recipe": coalign.Recipe("edges", first_hops=(1,), second_hops=(1,), mixer=1, labels=1, ego=1)
         }
-    description = Description.of(Schema.of(graph.tables), graph.spec.classes)
-    stored = Stored(MODELS[name](graph.spec, seed=1, **options), graph, description)
+    description = Description.of(Schema.of(graph.tables), graph.spec.task)
+    model = model_class(name)(graph.spec, seed=1, **options)
+    model.precompute(graph.tensor("train"), training=True)  # fits the linear models of "aggregates"
+    stored = ExportedGraph(model, graph, description)
     for node_type in ("paper", "author"):
         span = graph.tables.span(node_type)
         rows = np.flatnonzero(graph.tables.labels.split[span] != 1)  # a new node brings no training label
         ids = graph.tables.nodes[node_type].ids[rows]
         new = read_new(description.schema, *tables.as_new(typed.nodes, typed.edges, node_type, ids))
         inputs = instances(new, node_type, description.inputs[node_type], new.edges)
-        outputs = stored.answers[node_type].new({key: tf.constant(rows) for key, rows in inputs.items()})
+        outputs = stored.by_type[node_type].new({key: tf.constant(rows) for key, rows in inputs.items()})
         expected = stored.model.calibration(stored.outputs["logits"][span][rows])
         np.testing.assert_allclose(outputs["probabilities"], expected, atol=1e-5)
         np.testing.assert_allclose(outputs["embedding"], stored.outputs["embedding"][span][rows], atol=1e-5)

@@ -16,12 +16,12 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
+from tf_coalign.training.entrants import Entrant
 
 from tf_coalign import cli
 from tf_coalign.models import MODELS, GraphModel
 from tf_coalign.ops.random_masks import RandomMasks
 from tf_coalign.training import distribution, following, training
-from tf_coalign.training.entrants import Entrant
 from tf_coalign.training.settings import Settings
 
 RECIPE = coalign.Recipe("all", second_hops=(0, 1), gamma=0.2, agreement=1, tau=1, alpha=0.4, beta=0.1)

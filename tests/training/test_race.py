@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from tf_coalign.training.entrants import line_up
+from tf_coalign.training.race import Race
 
 import tf_coalign as coalign
 from tests.small_graphs import plain_graph
-from tf_coalign.training.entrants import line_up
 from tf_coalign.training.plan import FAR_FANOUT, far_fanout, make_plan
-from tf_coalign.training.race import Race
 from tf_coalign.training.settings import Settings
 
 

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 from sklearn import metrics
+from tf_coalign.training.calibration import fit_doubt, fit_scale_and_shift, fit_thresholds
+from tf_coalign.training.scores import calibration_error, score_split
 
 import tf_coalign as coalign
 from tf_coalign.training import comparison, verdict
-from tf_coalign.training.calibration import fit_doubt, fit_scale_and_shift, fit_thresholds
-from tf_coalign.training.scores import calibration_error, score_split
 
 
 @pytest.mark.parametrize("multi_label", [False, True])

@@ -42,9 +42,9 @@ class Graph:
         seed: For encoders that train, such as Doc2Vec.
 
     Example:
-        >>> model = CoAlign(graph.spec)
+        >>> model = coalign.GCN(graph.spec)
         >>> model.compile()
-        >>> model.fit(graph.dataset("train"), validation_data=graph.dataset("val"), epochs=20)
+        >>> history = model.fit(graph.dataset("train"), validation_data=graph.dataset("val"), verbose=0)
     """
 
     def __init__(

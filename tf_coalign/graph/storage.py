@@ -48,5 +48,5 @@ def load_graph(folder: Path, spec: GraphSpec | None = None) -> Graph:
     if spec is not None:
         if spec.signature != graph.spec.signature:
             raise ValueError("the model was trained on another graph")
-        graph.spec = replace(spec, weightings=graph.spec.weightings)  # which a model's config leaves out
+        graph.spec = replace(spec, weightings=graph.spec.weightings)  # which a config of format 1 lacks
     return graph

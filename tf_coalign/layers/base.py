@@ -3,6 +3,9 @@
 import functools
 import inspect
 import random
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from types import MappingProxyType
 from typing import Any
 
 import keras
@@ -15,7 +18,7 @@ from tf_coalign.graph.view.plain import blank_view
 class OverGraph:
     """Lets a Keras 3 layer or model take a GraphTensor as its first argument, and saves its options.
 
-    Keras accepts a GraphTensor only by keyword and then infers no shapes, so weights are made in the
+    Keras infers no shapes from a GraphTensor, so weights are made in the
     constructor, from the spec. Every subclass is registered with Keras, and its config holds the arguments of
     its constructor.
 
@@ -26,6 +29,7 @@ class OverGraph:
 
     spec: GraphSpec
     seed: int
+    _arguments: Mapping[str, Any]  # not a dict, in which Keras would look for sublayers
 
     def __init__(self, spec: Any, *, seed: int | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -38,30 +42,7 @@ class OverGraph:
         super().__init_subclass__()
         ours = cls.__module__.startswith("tf_coalign.")
         keras.saving.register_keras_serializable("tf_coalign" if ours else "Custom")(cls)
-        constructor: Any = cls.__init__
-
-        @functools.wraps(constructor)
-        def construct(self: OverGraph, *args: Any, **kwargs: Any) -> None:
-            if type(self) is not cls:
-                return constructor(self, *args, **kwargs)
-            before, names = random.getstate(), list(inspect.signature(constructor).parameters)[1:]
-            if kwargs.get("seed") is not None:
-                random.seed(kwargs["seed"])  # from which stock Keras layers take their seeds
-            try:
-                constructor(self, *args, **kwargs)
-                self._build_stock_layers()
-            finally:
-                if kwargs.get("seed") is not None:
-                    random.setstate(before)
-            defaults = {name: p.default for name, p in cls.options().items() if p.default is not p.empty}
-            given = {**defaults, **dict(zip(names[1:], args[1:], strict=False)), **kwargs}
-            self._arguments = functools.partial(dict, **given)  # Keras would track a dict
-            return None
-
-        vars(construct)["__signature__"] = inspect.signature(
-            constructor
-        )  # Keras does not look through `wraps`
-        cls.__init__ = construct  # type: ignore[assignment, method-assign]
+        cls.__init__ = _recording(cls, cls.__init__)  # type: ignore[method-assign]
 
     def __call__(self, graph: Any, *args: Any, **kwargs: Any) -> Any:
         layer: Any = super()
@@ -81,19 +62,20 @@ class OverGraph:
 
     @classmethod
     def options(cls) -> dict[str, inspect.Parameter]:
-        """The named parameters of all constructors after the spec. A subclass's default wins."""
-        found = {}
-        for base in reversed(cls.__mro__):
-            if issubclass(base, OverGraph):
-                parameters = list(inspect.signature(base.__init__).parameters.values())[2:]
-                found |= {p.name: p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
+        """The arguments after the spec: this constructor's, and those that it passes on by `**kwargs`."""
+        found: dict[str, inspect.Parameter] = {}
+        for base in filter(lambda base: issubclass(base, OverGraph), cls.__mro__):
+            parameters = list(inspect.signature(base).parameters.values())[1:]
+            found = {p.name: p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)} | found
+            if not _takes_kwargs(base):
+                break
         return found
 
     def get_config(self) -> dict[str, Any]:
         layer: Any = self
-        config = {**self._arguments(), "spec": self.spec.get_config()}
-        if any(p.kind is p.VAR_KEYWORD for p in inspect.signature(type(self)).parameters.values()):
-            config |= {"name": layer.name, "trainable": layer.trainable, "seed": self.seed}
+        config = {**self._arguments, "spec": self.spec.get_config(), "seed": self.seed}
+        if all(_takes_kwargs(base) for base in type(self).__mro__ if issubclass(base, OverGraph)):
+            config |= {"name": layer.name, "trainable": layer.trainable}
         return config
 
     @classmethod
@@ -106,6 +88,56 @@ class OverGraph:
         model: Any = self
         if isinstance(self, keras.Model) and not all(layer.built for layer in model._flatten_layers()):
             self(blank_view(self.spec))
+
+
+def _takes_kwargs(cls: type) -> bool:
+    return any(p.kind is p.VAR_KEYWORD for p in inspect.signature(cls).parameters.values())
+
+
+@contextmanager
+def _seeding_stock_layers(seed: int | None) -> Iterator[None]:
+    """Layers such as `Dense` take their seeds from Python's generator, which is put back afterwards."""
+    before = random.getstate()
+    if seed is not None:
+        random.seed(seed)
+    try:
+        yield
+    finally:
+        if seed is not None:
+            random.setstate(before)
+
+
+def _recording(cls: type[OverGraph], constructor: Callable[..., None]) -> Any:
+    """A constructor that keeps its arguments for `get_config`, and always takes a `seed`.
+
+    Defaults that were used are kept too, so that a saved model does not change when a default does.
+    """
+    signature = inspect.signature(constructor)
+
+    @functools.wraps(constructor)
+    def construct(self: OverGraph, *args: Any, **kwargs: Any) -> None:
+        given = dict(zip(list(signature.parameters)[1:], args, strict=False)) | kwargs
+        defaults = {
+            name: parameter.default
+            for name, parameter in signature.parameters.items()
+            if parameter.default is not parameter.empty and name not in given and name in self.options()
+        }
+        if type(self) is not cls:
+            vars(self)["_arguments"] = MappingProxyType({**defaults, **self._arguments})
+            return constructor(self, *args, **kwargs)
+        given.pop(list(signature.parameters)[1], None)  # the spec
+        vars(self)["_arguments"] = MappingProxyType(defaults | given)  # Keras has not initialised it yet
+        if "seed" not in self.options():
+            kwargs.pop("seed", None)
+        with _seeding_stock_layers(given.get("seed")):
+            constructor(self, *args, **kwargs)
+            self._build_stock_layers()
+        if given.get("seed") is not None:
+            self.seed = given["seed"]
+        return None
+
+    vars(construct)["__signature__"] = signature  # Keras does not look through `wraps`
+    return construct
 
 
 class GraphLayer(OverGraph, keras.layers.Layer):

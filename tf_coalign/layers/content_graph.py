@@ -11,6 +11,7 @@ from tf_coalign.graph.view.normalised import NormalisedAdjacency, Propagation
 from tf_coalign.layers.base import GraphLayer
 from tf_coalign.layers.projection import TypeProjection
 from tf_coalign.ops.all_pairs import AllPairs
+from tf_coalign.ops.sparse_adjacency import SparseAdjacency
 
 type Pairs = Literal["auto", "all", "nearest"]
 CONTENT_UNITS = 70  # the paper's `d`
@@ -54,17 +55,27 @@ class ContentGraph(_LearnedDistance):
         super().__init__(spec, units=units, **kwargs)
         if pairs not in ("auto", "all", "nearest"):
             raise InputError(f"`pairs` must be 'auto', 'all' or 'nearest'. Received: pairs={pairs!r}")
-        by_size = "all" if self.spec.node_count <= ALL_PAIRS_UP_TO else "nearest"
+        by_size = "all" if 0 < self.spec.node_count <= ALL_PAIRS_UP_TO else "nearest"
         self.pairs = by_size if pairs == "auto" else pairs
 
     def call(self, graph: GraphView, widths: Mapping[str, int]) -> Propagation:
         points, scale = self.projection(graph), self.scale[:, 0]
-        if self.pairs == "all":
+        every_pair = self.pairs == "all"
+        if every_pair and graph.inductive:
+            raise InputError("An export cannot compare new nodes with all pairs. Use pairs='nearest'.")
+        if every_pair and graph.component is None:
             return AllPairs(points, scale, graph.present, widths)
-        edges = graph.knn_graph()
-        return NormalisedAdjacency.stochastic(
-            graph, edges.softmax(tf.nn.relu(edges.l1_distance(points, points, scale)), loop=True)
-        )
+        edges = _pairs_within_components(graph) if every_pair else graph.knn_graph()
+        distances = edges.l1_distance(points, graph.source_states(points, "points"), scale)
+        return NormalisedAdjacency.stochastic(graph, edges.softmax(tf.nn.relu(distances), loop=True))
+
+
+def _pairs_within_components(graph: GraphView) -> SparseAdjacency:
+    """An edge between every two nodes of one graph, so that the graphs of a batch do not meet."""
+    component: Any = graph.component
+    pairs = tf.where((component[:, None] == component) & ~tf.eye(graph.count, dtype=tf.bool))
+    source, target = tf.unstack(tf.cast(pairs, tf.int32), num=2, axis=1)
+    return SparseAdjacency(source, target, tf.ones_like(source, tf.float32), graph.count, graph.count)
 
 
 class ContentAffinity(_LearnedDistance):

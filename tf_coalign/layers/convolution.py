@@ -9,7 +9,7 @@ from tf_coalign.graph.view import GraphView
 from tf_coalign.graph.view.inductive import gcn_adjacency
 from tf_coalign.graph.view.normalised import Propagation
 from tf_coalign.layers.base import GraphLayer
-from tf_coalign.layers.projection import TypeProjection
+from tf_coalign.layers.projection import TypeProjection, check_states
 
 
 class GraphConvolution(GraphLayer):
@@ -56,6 +56,7 @@ class GraphConvolution(GraphLayer):
     def call(
         self, graph: GraphView, states: tf.Tensor | None = None, adjacency: Propagation | None = None
     ) -> tf.Tensor:
+        check_states(self, states)
         adjacency = adjacency or gcn_adjacency(graph)
         if self.pooled_width == self.units:
             return self.aggregate(self.project(graph, states), adjacency)

@@ -4,13 +4,24 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_coalign.errors import check_positive
+from tf_coalign.errors import InputError, check_positive
 from tf_coalign.graph.view import GraphView
 from tf_coalign.layers.base import GraphLayer
 
 
+def check_states(layer: Any, states: tf.Tensor | None) -> None:
+    """A layer reads `states` if it was made with `input_width`, and otherwise the graph's features."""
+    if (width := None if states is None else states.shape[-1]) != layer.input_width:
+        raise InputError(
+            f"{type(layer).__name__} was made with input_width={layer.input_width}, which must be the width "
+            f"of `states`, or None to read the graph's features. Received: {width or 'no states'}."
+        )
+
+
 class TypeProjection(GraphLayer):
-    """`g(f_i) = f_i W_t`, where `t` is the type of node `i`. Gives `[nodes, units]`.
+    """Projects nodes of all types into one space: `[nodes, units]`.
+
+        g_i = f_i W_t,    where `t` is the type of node `i`
 
     A type without attributes has the one constant feature 1, so it learns a vector that its nodes share.
 
@@ -35,6 +46,7 @@ class TypeProjection(GraphLayer):
         ]
 
     def call(self, graph: GraphView, states: tf.Tensor | None = None) -> tf.Tensor:
+        check_states(self, states)
         kernels = dict(zip(self.spec.widths, self.kernels, strict=True))
         if states is not None:
             return tf.concat(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from typing import Any, ClassVar, Self
 
 import keras
@@ -97,13 +98,10 @@ class GraphModel(OverGraph, GraphTrainer):
             self.output_layer = keras.layers.Dense(self.spec.task.width, name="output_layer")
         names = ["loss", *(f"{name}_loss" for name in (self.spec.task.loss_name, *self.loss_names))]
         self._trackers = {name: keras.metrics.Mean(name=name) for name in names}
-        self._compiled_inference = {
-            states: over_resident(
-                lambda graph, states=states: self._inference(graph, states),  # type: ignore[misc]
-                lambda function: tf.function(function, jit_compile=True, autograph=False),
-            )
-            for states in (False, True)
-        }.get  # a method, which Keras does not track
+        compile_with_xla = partial(tf.function, jit_compile=True, autograph=False)
+        self._compiled_inference = cache(
+            lambda states: over_resident(partial(self._inference, states=states), compile_with_xla)
+        )
 
     def node_states(self, graph: GraphView, training: bool) -> tf.Tensor:
         """The backbone: `[nodes, width]` states, which are also the nodes' embeddings."""
@@ -132,7 +130,10 @@ class GraphModel(OverGraph, GraphTrainer):
         """Whether a prediction needs content neighbours, so that an export needs their index."""
         return self.reads_content
 
-    def call(self, graph: GraphView, training: bool = False) -> tf.Tensor:
+    def call(self, graph: GraphView, training: bool = False, masks: RandomMasks | None = None) -> Any:
+        """The predictions for the nodes that are read out. Given an update's `masks`, all of `forward`."""
+        if masks is not None:
+            return self.forward(graph, masks)
         key = [tf.random.uniform([], maxval=2**31 - 1, dtype=tf.int64)] if training else []
         return self.calibration(tf.gather(self.forward(graph, RandomMasks(*key)).logits, graph.seeds.node))
 
@@ -165,13 +166,13 @@ class GraphModel(OverGraph, GraphTrainer):
     def train_step(self, data: Any) -> dict[str, tf.Tensor]:
         graph = self.view(data)
         with tf.GradientTape() as tape:
-            outputs = self.forward(graph, self.step_masks())
+            # Through `__call__`, so that Keras tells the sublayers that they train, and resets their losses.
+            outputs = self(graph, training=True, masks=self.step_masks())
             terms = self.loss_terms(graph, outputs)
             loss = self.objective(terms)
         self.descend(self.optimizer, tape, loss, self.optimized_weights)
-        return self.report(
-            graph.seeds, self.head.activate(tf.gather(outputs.logits, graph.seeds.node)), loss, terms
-        )
+        predicted = self.head.activate(tf.gather(outputs.logits, graph.seeds.node))
+        return self.report(graph.seeds, predicted, loss, terms)
 
     def test_step(self, data: Any) -> dict[str, tf.Tensor]:
         graph = self.view(data)
@@ -188,6 +189,7 @@ class GraphModel(OverGraph, GraphTrainer):
         return self.test_results()
 
     def loss_terms(self, graph: GraphView, outputs: Outputs) -> Terms:
+        """The task's loss, and the model's own."""
         loss = self.task_loss(graph.seeds, outputs.logits, outputs.scored)
         return {self.spec.task.loss_name: (1.0, loss), **outputs.terms}
 
@@ -202,16 +204,16 @@ class GraphModel(OverGraph, GraphTrainer):
         return tf.math.divide_no_nan(tf.reduce_sum(losses * seeds.weight * counted), tf.reduce_sum(counted))
 
     def penalty(self) -> tf.Tensor:
-        """Weight decay, and the regularizers of stock Keras layers."""
-        weights = self.optimized_weights
-        own = sum(weight.regularizer(weight) for weight in weights if weight.regularizer)
-        return own + (self.weight_decay and self.weight_decay * half_squared_kernels(weights))
+        """Weight decay, and Keras's `losses`: the regularizers of stock layers, and `add_loss`."""
+        decay = self.weight_decay and self.weight_decay * half_squared_kernels(self.optimized_weights)
+        return sum(self.losses) + decay
 
     def objective(self, terms: Terms) -> tf.Tensor:
+        """What an update minimises: the weighted sum of the terms, plus `penalty`."""
         return tf.add_n([weight * value for weight, value in terms.values()]) + self.penalty()
 
     def view(self, data: Any) -> GraphView:
-        """The view of what a step was given."""
+        """The `GraphView` of a batch that has targets."""
         graph = view_of(keras.utils.unpack_x_y_sample_weight(data)[0], self.spec)
         if not graph.has_targets:
             raise InputError(
@@ -221,15 +223,13 @@ class GraphModel(OverGraph, GraphTrainer):
         return graph
 
     def step_masks(self) -> RandomMasks:
-        """The randomness of the current update."""
-        replica, step = (
-            tf.distribute.get_replica_context().replica_id_in_sync_group,
-            self.optimizer.iterations,
-        )
+        """The dropout masks of the current update, which depend on the seed, the step and the replica."""
+        step = self.optimizer.iterations
+        replica = tf.distribute.get_replica_context().replica_id_in_sync_group
         return RandomMasks(self.seed, step, replica, step=step)
 
     def descend(self, optimizer: Any, tape: tf.GradientTape, loss: tf.Tensor, weights: list[Any]) -> None:
-        """One update. Replicas' gradients are summed, so each is scaled by their number."""
+        """Applies one gradient update. Replicas' gradients are summed, so each is scaled by their number."""
         if weights:
             share = tf.constant(1 / tf.distribute.get_strategy().num_replicas_in_sync)
             gradients = tape.gradient(loss, [w.value for w in weights], share, tf.UnconnectedGradients.ZERO)
@@ -253,9 +253,8 @@ class GraphModel(OverGraph, GraphTrainer):
         return [*self._trackers.values(), *([self._compile_metrics] if self.compiled else [])]
 
     def _infers_eagerly(self, graph: Any) -> bool:
-        return (
-            sum(x.shape.num_elements() for x in tf.nest.flatten(graph, expand_composites=True)) <= EAGER_UP_TO
-        )
+        parts = tf.nest.flatten(graph, expand_composites=True)
+        return sum(part.shape.num_elements() for part in parts) <= EAGER_UP_TO
 
     def _inference(self, graph: Any, states: bool) -> dict[str, Any]:
         view = replace(view_of(graph, self.spec), cache=EmbeddingCache("write" if states else "off"))

@@ -20,6 +20,12 @@ class Ensemble(GraphModel):
     Args:
         members: Models of the same spec.
         factors: What each member's logits are multiplied by.
+
+    Example:
+        >>> members = [coalign.GCN(graph.spec), coalign.ContentOnly(graph.spec)]
+        >>> model = coalign.Ensemble(graph.spec, members=members, factors=[0.7, 0.3])
+        >>> model(graph.tensor("test")).shape == (len(graph.ids("test")), len(graph.spec.classes))
+        True
     """
 
     def __init__(

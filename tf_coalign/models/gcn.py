@@ -77,7 +77,15 @@ class TwoLayers(GraphModel):
 
 
 class GCN(TwoLayers):
-    """The graph convolutional network of Kipf and Welling. Relations and node types share one adjacency."""
+    """The graph convolutional network of Kipf and Welling. Relations and node types share one adjacency.
+
+        logits = A ReLU(A X W1 + b1) W2 + b2,    A = D^-1/2 (I + edges) D^-1/2
+
+    Example:
+        >>> model = coalign.GCN(graph.spec, hidden=32, dropout=0.5)
+        >>> model(graph.tensor("test")).shape == (len(graph.ids("test")), len(graph.spec.classes))
+        True
+    """
 
     def forward(self, graph: GraphView, masks: RandomMasks) -> Outputs:
         return self.along_edges(graph, self.project(graph, masks), masks)

@@ -25,7 +25,9 @@ def export(model: GraphModel, graph: Graph, folder: str | Path) -> Path:
     The export answers for the nodes of `graph`, which may be newer than the model's training graph.
 
     Example:
-        >>> export(run.model, run.graph, "saved_models/papers")
+        >>> run = coalign.train(graph, "gcn", updates=10)
+        >>> coalign.export(run.model, run.graph, "saved_models/papers").name
+        '1'
     """
     if not isinstance(model, GraphModel) or not isinstance(graph, Graph):
         received = f"{type(model).__name__} and {type(graph).__name__}"

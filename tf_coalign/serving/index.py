@@ -106,9 +106,8 @@ class DenseIndex:
         mean = size / len(centres)
         members = sp.csr_array((2 + nearness, (home, np.arange(size))), shape=(len(centres), size))
         self.probes = min(len(centres), max(PROBES, int(SCANNED_VALUES / width / mean)))
-        self.members = Rows(
-            top_per_row(members, int(mean * max(16, self.probes)))
-        )  # copies crowd one cluster
+        most = int(mean * max(16, self.probes))  # identical rows would crowd one cluster
+        self.members = Rows(top_per_row(members, most))
         self.centres, self.rows = host_variable(centres), host_variable(unit)
 
     def cosines(self, query: DenseFeatures, row: tf.Tensor, node: tf.Tensor) -> tf.Tensor:

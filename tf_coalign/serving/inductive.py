@@ -1,13 +1,13 @@
 """Inductive inference: the view of new nodes, which read their neighbours' cached states and change none."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 import tensorflow as tf
 
+from tf_coalign.errors import InputError
 from tf_coalign.graph.graph import Graph
 from tf_coalign.graph.neighbours.cosine import similarity_rank
 from tf_coalign.graph.neighbours.knn import CONTENT_NEIGHBOURS, LEAST_COSINE
@@ -19,6 +19,25 @@ from tf_coalign.ops.sparse_adjacency import SparseAdjacency
 from tf_coalign.serving.index import build_index, host_variable, unit_length
 
 MOST_WEIGHT = 1e12  # in units of the typical one; keeps sums of weights finite
+
+
+class EdgesFromStoredNodes(SparseAdjacency):
+    """Edges into new nodes. The new nodes' own states in place of the sources' would give wrong answers."""
+
+    def pool(self, values: Any) -> tf.Tensor:
+        return super().pool(_cached(values))
+
+    def at_source(self, values: Any) -> tf.Tensor:
+        return super().at_source(_cached(values))
+
+
+def _cached(values: Any) -> tf.Variable:
+    if not isinstance(values, tf.Variable):
+        raise InputError(
+            "The model cannot be exported, because it sends states along edges without caching them. Pass "
+            "`graph.source_states(states)`, unchanged, to an adjacency's operations in place of `states`."
+        )
+    return values
 
 
 class NewNodeViews:
@@ -35,10 +54,8 @@ class NewNodeViews:
         self.starts = {name: graph.tables.span(name).start for name in graph.tables.nodes}
         self.index = None
         if content and node_type in graph.spec.content_types:
-            self.index, self.to_tfidf = (
-                build_index(graph.unit_rows[node_type]),
-                host_variable(self.encoder.to_tfidf),
-            )
+            self.index = build_index(graph.unit_rows[node_type])
+            self.to_tfidf = host_variable(self.encoder.to_tfidf)
 
     def view(
         self, columns: Mapping[str, tf.Tensor], given: Mapping[str, SparseAdjacency], count: Any
@@ -79,7 +96,8 @@ class NewNodeViews:
 
     def _flat(self, way: EdgeSetSpec, edges: SparseAdjacency) -> SparseAdjacency:
         weight = tf.minimum(edges.weight / way.unit, MOST_WEIGHT)
-        return replace(edges, source=edges.source + self.starts[way.source_type], weight=weight)
+        source = edges.source + self.starts[way.source_type]
+        return EdgesFromStoredNodes(source, edges.target, weight, edges.targets)
 
     def _content(self, query: Any) -> SparseAdjacency | None:
         if self.index is None:
@@ -87,7 +105,8 @@ class NewNodeViews:
         nodes, cosines = self.index.search(query, CONTENT_NEIGHBOURS)
         source = tf.reshape(nodes, [-1]) + self.starts[self.type]
         weight = tf.cast(tf.reshape(cosines, [-1]) >= LEAST_COSINE, tf.float32)
-        return SparseAdjacency(source, tf.range(tf.size(source)) // CONTENT_NEIGHBOURS, weight, query.count)
+        target = tf.range(tf.size(source)) // CONTENT_NEIGHBOURS
+        return EdgesFromStoredNodes(source, target, weight, query.count)
 
     def _rank(self, way: EdgeSetSpec, edges: SparseAdjacency, query: Any) -> tf.Tensor:
         if self.index is None or not way.source_type == way.target_type == self.type:

@@ -25,7 +25,7 @@ type Tensors = dict[str, tf.Tensor]
 
 
 class ExportedGraph:
-    """What one pass over the whole graph leaves behind, for all types."""
+    """The outputs and the embedding cache of all stored nodes, from one pass over the whole graph."""
 
     def __init__(self, model: GraphModel, graph: Graph, description: Description) -> None:
         self.model, self.graph, self.description = model, graph, description
@@ -34,9 +34,8 @@ class ExportedGraph:
         if not all(np.isfinite(part).all() for part in tf.nest.flatten([self.outputs, model.get_weights()])):
             raise ServingError("The model gives NaN or infinity, so nothing was exported. Train it again.")
         states = self.outputs.pop("states")
-        self.states = {
-            name: host_variable(states.pop(name)) for name in list(states)
-        }  # never two copies of all
+        # One by one, so that memory never holds two copies of all tables.
+        self.states = {name: host_variable(states.pop(name)) for name in list(states)}
         self.ids = {name: IdTable(table.ids) for name, table in graph.tables.nodes.items()}
         self.answer, self.json = model.head.serving(), host_variable(description.to_json())
         # Held here because a traced function refers to its variables only weakly.
@@ -60,7 +59,7 @@ class ExportedGraph:
 
 
 class TypeSignatures:
-    """The signatures of one labelled type."""
+    """The signatures of one labelled type: for known ids and for new nodes, predictions and similar nodes."""
 
     def __init__(self, stored: ExportedGraph, node_type: str) -> None:
         graph, self.stored, self.ids = stored.graph, stored, stored.ids[node_type]

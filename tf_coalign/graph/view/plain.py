@@ -5,7 +5,6 @@ source to target, as in TF-GNN. A node feature `labels` may hold label inputs, i
 """
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -20,6 +19,8 @@ from tf_coalign.graph.spec import EdgeSetSpec, GraphSpec
 from tf_coalign.graph.view.view import EdgeFeatures, GraphView, Seeds, first_index, flat_adjacency, merged
 from tf_coalign.ops.feature_matrix import DenseFeatures, Features
 from tf_coalign.ops.sparse_adjacency import SparseAdjacency, rows
+
+KNN_BLOCK = 512  # rows whose cosines with all nodes are held at once
 
 
 def plain_spec(graph: tfgnn.GraphTensor | tfgnn.GraphTensorSpec) -> GraphSpec:
@@ -76,6 +77,7 @@ def plain_view(graph: tfgnn.GraphTensor, spec: GraphSpec) -> GraphView:
     width = next((labels.shape[1] for labels in given.values()), 1)
     labels = [tf.cast(given.get(name, tf.fill([sizes[name], width], np.nan)), tf.float32) for name in sizes]
     nodes = tf.concat([first_index(n, sizes) + tf.range(sizes[n]) for n in sizes if n in spec.labelled], 0)
+    single = graph.spec.total_num_components == 1 and isinstance(count, int)
     view = GraphView(
         spec=spec,
         sizes=sizes,
@@ -85,9 +87,10 @@ def plain_view(graph: tfgnn.GraphTensor, spec: GraphSpec) -> GraphView:
         labels=tf.concat(labels, 0),
         present=tf.ones([count]),
         omitted=tf.zeros([count]),
+        component=None if single else tf.concat([_component(graph, name) for name in sizes], 0),
         seeds=Seeds(nodes, None, None),
     )
-    return replace(view, derive=lambda: _derive(graph, view))
+    return replace(view, derive=lambda: _edge_features(view), search_knn=lambda: _knn_graph(graph, view))
 
 
 def blank_view(spec: GraphSpec) -> GraphView:
@@ -124,15 +127,24 @@ def _features(graph: tfgnn.GraphTensor, name: str, width: int) -> DenseFeatures:
     return DenseFeatures(tf.cast(state, tf.float32))
 
 
-def _derive(graph: tfgnn.GraphTensor, view: GraphView) -> EdgeFeatures:
-    spec, sizes = view.spec, view.sizes
-    unit = {
+def _component(graph: tfgnn.GraphTensor, name: str) -> tf.Tensor:
+    sizes = graph.node_sets[name].sizes
+    return tf.repeat(tf.range(tf.size(sizes)), sizes)
+
+
+def _unit_rows(view: GraphView) -> dict[str, tf.Tensor]:
+    """Each type's features as TF-IDF, in rows of length one."""
+    return {
         name: tf.math.l2_normalize(
-            tf.stop_gradient(own.values) * spec.weightings.get(name, (1, 1))[1], axis=1
+            tf.stop_gradient(own.values) * view.spec.weightings.get(name, (1, 1))[1], axis=1
         )
         for name, own in view.features.items()
         if isinstance(own, DenseFeatures) and own.width
     }
+
+
+def _edge_features(view: GraphView) -> EdgeFeatures:
+    spec, sizes, unit = view.spec, view.sizes, _unit_rows(view)
 
     def rank(way: EdgeSetSpec, edges: SparseAdjacency) -> tf.Tensor:
         name, start = way.target_type, first_index(way.target_type, sizes)
@@ -147,25 +159,32 @@ def _derive(graph: tfgnn.GraphTensor, view: GraphView) -> EdgeFeatures:
         sums = tf.math.unsorted_segment_sum(both.weight, slot, tf.size(pairs))
         return tf.gather(sums, slot[rows(view.adjacency.weight) :])
 
+    ranks = tuple(map(rank, spec.edge_sets, view.edge_sets, strict=True))
+    return EdgeFeatures(None, ranks, tuple(map(returning, view.edge_sets)))
+
+
+def _knn_graph(graph: tfgnn.GraphTensor, view: GraphView) -> SparseAdjacency | None:
+    unit, sizes = _unit_rows(view), view.sizes
     knn = [
-        flat_adjacency(_knn(unit[name], graph.node_sets[name].sizes), name, sizes, name, sizes)
-        for name in spec.content_types
+        flat_adjacency(_knn(unit[name], _component(graph, name)), name, sizes, name, sizes)
+        for name in view.spec.content_types
     ]
-    return EdgeFeatures(
-        knn[0].plus(knn[1:]) if knn else None,
-        tuple(map(rank, spec.edge_sets, view.edge_sets, strict=True)),
-        tuple(map(returning, view.edge_sets)),
-    )
+    return knn[0].plus(knn[1:]) if knn else None
 
 
-def _knn(unit: tf.Tensor, component_sizes: Any) -> SparseAdjacency:
-    """Each node's nearest neighbours within its component, from all pairs."""
-    count, component = rows(unit), tf.repeat(tf.range(tf.size(component_sizes)), component_sizes)
-    allowed = (component[:, None] == component) & ~tf.eye(count, dtype=tf.bool)
-    cosines = tf.pad(
-        tf.where(allowed, tf.matmul(unit, unit, transpose_b=True), 0.0), [[0, 0], [0, CONTENT_NEIGHBOURS]]
-    )
-    nearest, source = (tf.reshape(part, [-1]) for part in tf.math.top_k(cosines, CONTENT_NEIGHBOURS))
+def _knn(unit: tf.Tensor, component: tf.Tensor) -> SparseAdjacency:
+    """Each node's nearest neighbours within its component, from all pairs, in blocks of rows."""
+    count = rows(unit)
+
+    def search(block: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        allowed = (tf.gather(component, block)[:, None] == component) & (block[:, None] != tf.range(count))
+        cosines = tf.where(allowed, tf.matmul(tf.gather(unit, block), unit, transpose_b=True), 0.0)
+        best = tf.math.top_k(tf.pad(cosines, [[0, 0], [0, CONTENT_NEIGHBOURS]]), CONTENT_NEIGHBOURS)
+        return best.values, best.indices
+
+    blocks = tf.minimum(tf.range(0, count, KNN_BLOCK)[:, None] + tf.range(KNN_BLOCK), count - 1)
+    found = tf.map_fn(search, blocks, fn_output_signature=(tf.float32, tf.int32))
+    nearest, source = (tf.reshape(part, [-1])[: count * CONTENT_NEIGHBOURS] for part in found)
     target = tf.range(count * CONTENT_NEIGHBOURS) // CONTENT_NEIGHBOURS
     return SparseAdjacency(
         tf.minimum(source, count - 1), target, tf.cast(nearest >= LEAST_COSINE, tf.float32), None

@@ -26,7 +26,7 @@ class EdgeFeatures(NamedTuple):
     """What is derived from content and topology before a model runs.
 
     Attributes:
-        knn: Edges of weight one from each node's nearest neighbours by content, if any type has content.
+        knn: Edges of weight one from each node's nearest neighbours by content, if the batch holds them.
         rank: For each edge set, each edge's content cosine as a percentile among random pairs.
         returning: For each edge set, the weight of the edges that lead straight back along each edge.
     """
@@ -50,6 +50,8 @@ class GraphView:
         present: `[nodes]`, zero on padding.
         omitted: `[nodes]`, the weight of the edges that sampling left out.
         derive: Gives the `EdgeFeatures`, or None if the batch was made without them.
+        search_knn: Finds the content neighbours of a plain GraphTensor, only if a layer asks for them.
+        component: `[nodes]`, the graph that each node is in, if a plain GraphTensor may hold several.
         hop_blocks: Those of a sampled batch, from the seeds outward.
         source_sizes: The `sizes` of the edges' sources, if `trim_to_layer` made the targets fewer.
         prepared: What the model's `prepare` computed for several steps at once.
@@ -64,6 +66,8 @@ class GraphView:
     present: tf.Tensor
     omitted: tf.Tensor
     derive: Callable[[], EdgeFeatures | None] = lambda: None
+    search_knn: Callable[[], SparseAdjacency | None] = lambda: None
+    component: tf.Tensor | None = None
     seeds: Seeds = field(default_factory=lambda: Seeds(None, None, None))
     cache: EmbeddingCache = field(default_factory=EmbeddingCache)
     hop_blocks: tuple[HopBlock, ...] = ()
@@ -97,13 +101,14 @@ class GraphView:
     def edge_features(self) -> EdgeFeatures:
         if (found := self.derive()) is None:
             raise InputError(
-                "This model reads content neighbours, which `content=False` left out of the dataset."
+                "This model or layer reads content neighbours and similarities, which `content=False` left "
+                "out. Remove that argument. In a model of your own, set `reads_content = True`."
             )
         return found
 
     def knn_graph(self) -> SparseAdjacency:
         """Edges of weight one from each node's nearest neighbours by content."""
-        return self.edge_features().knn or self.adjacency.empty(self.count)
+        return self.edge_features().knn or self.search_knn() or self.adjacency.empty(self.count)
 
     def with_features(self, change: Callable[[Features], Features]) -> Self:
         return replace(self, features={name: change(features) for name, features in self.features.items()})

@@ -1,5 +1,7 @@
 """What a new node gets from the stored states of its neighbours."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,9 +10,10 @@ import tensorflow as tf
 from tests import reference as ref
 from tests.small_graphs import plain_graph
 from tf_coalign import GCN, Client, CoGL, Run, export, read_graph
-from tf_coalign.graph.adjacency import Adjacency, smoothing
-from tf_coalign.graph.joining import Joining
-from tf_coalign.graph.view import GraphView
+from tf_coalign.graph.view import view_of
+from tf_coalign.graph.view.embedding_cache import EmbeddingCache
+from tf_coalign.graph.view.inductive import InductiveAdjacency
+from tf_coalign.graph.view.normalised import NormalisedAdjacency
 from tf_coalign.ops.sparse_adjacency import SparseAdjacency
 
 HOPS = 4
@@ -23,13 +26,15 @@ def graph():
 
 
 def served(kind, graph, states, own, neighbours, weights):
-    whole = GraphView.of(graph.tensor(content=False), graph.spec)
-    smoothing(Adjacency.symmetric(whole), LAST_HOP)(tf.constant(states, tf.float32), "x")
-    links = SparseAdjacency(
+    whole = replace(view_of(graph.tensor(content=False), graph.spec), cache=EmbeddingCache("write"))
+    NormalisedAdjacency.symmetric(whole).polynomial(LAST_HOP)(tf.constant(states, tf.float32), "x")
+    edges = SparseAdjacency(
         tf.constant(neighbours), tf.zeros(len(weights), tf.int32), tf.constant(weights), 1
     )
-    new = GraphView(graph.spec, {"node": 1}, {}, (links,), None, tf.ones(1), tf.zeros(1), stored=whole.shared)
-    return smoothing(kind.symmetric(new), LAST_HOP)(tf.constant([own], tf.float32), "x").numpy()[0]
+    new = replace(
+        whole, adjacency=edges, omitted=tf.zeros(1), cache=EmbeddingCache("read", whole.cache.tables)
+    )
+    return kind.symmetric(new).polynomial(LAST_HOP)(tf.constant([own], tf.float32), "x").numpy()[0]
 
 
 def test_the_equation(graph):
@@ -44,7 +49,7 @@ def test_the_equation(graph):
             node / degree + edge @ around,
             np.sqrt(before / (before + weights))[:, None] * stored + np.outer(edge, node),
         )
-    found = served(Joining, graph, states, own, neighbours, weights.tolist())
+    found = served(InductiveAdjacency, graph, states, own, neighbours, weights.tolist())
     np.testing.assert_allclose(found, node, atol=1e-5)
 
 
@@ -54,7 +59,7 @@ def test_it_comes_nearer_to_the_graph_with_the_node_in_it(graph):
     inside = np.linalg.matrix_power(ref.normalised(a), HOPS)[40]
     joined, unchanged = (
         np.abs(served(kind, graph, states[:40], states[40], [3, 17], [1.0, 1.0]) - inside).sum()
-        for kind in (Joining, Adjacency)
+        for kind in (InductiveAdjacency, NormalisedAdjacency)
     )
     assert joined < 0.8 * unchanged
 
@@ -80,3 +85,9 @@ def test_two_layers_answer_as_if_the_node_were_in_the_graph(cls, tmp_path):
     found = Client(export(model, graph, tmp_path)).predict(nodes[6:], edges[4:])
     assert found["label"].tolist() == inside["label"].tolist()
     np.testing.assert_allclose(found["probability"], inside["probability"], atol=1e-5)
+
+
+def test_a_given_self_loop_does_not_double():
+    graph = read_graph(np.eye(4), [[0, 0], [0, 1], [2, 3]], label=np.array([0, 1, 0, 1]))
+    matrix = NormalisedAdjacency.symmetric(view_of(graph.tensor(), graph.spec))(tf.eye(4), "x")
+    np.testing.assert_allclose(matrix[:2, :2], 0.5, atol=1e-6)

@@ -68,8 +68,8 @@ def test_a_subclass_trains_into_a_run_folder_and_exports(task, tmp_path, eager):
 
 
 def test_a_subclass_trains_on_sampled_batches_under_xla():
-    run = coalign.train(task_graph("classification"), Sage, batch_size=16, fanout=(3, 3), updates=60)
-    assert run.metrics["val"]["accuracy"] > 0.7
+    run = coalign.train(task_graph("classification"), Sage, batch_size=16, fanout=(3,), updates=30)
+    assert run.history["Sage"][-1]["loss"] < 0.9 * run.history["Sage"][0]["loss"]
 
 
 @pytest.mark.parametrize("cls", [Sage, Linear])

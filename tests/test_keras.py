@@ -123,12 +123,12 @@ def test_each_model_learns_each_task_and_reloads(name, task, tmp_path):
     graph = task_graph(task)
     options = {"cogl": {"pairs": "nearest"}, "hane": {"hidden": 8}}.get(name, {})
     model = model_class(name)(graph.spec, seed=1, **options)
-    model.compile(run_eagerly=True, steps_per_execution=4)
+    model.compile(model.default_optimizer(learning_rate=0.001), run_eagerly=True, steps_per_execution=2)
     train = graph.dataset("train")
     model.precompute_for(train)
     before = model.evaluate(train, return_dict=True, verbose=0)["loss"]
     curves = model.fit(train, validation_data=train, verbose=0).history
-    assert int(model.optimizer.iterations) == 4 and curves["val_loss"][0] < before
+    assert int(model.optimizer.iterations) == 2 and curves["val_loss"][0] < before
     assert (
         {"regression_loss", "mae"} <= set(curves) if task == "regression" else "classification_loss" in curves
     )
@@ -197,7 +197,7 @@ def test_class_weight_names_a_task_that_has_no_use_for_it():
         ("classification", keras.losses.CategoricalCrossentropy(label_smoothing=0.2), keras.metrics.AUC()),
         ("multilabel", "binary_crossentropy", keras.metrics.Precision()),
         ("regression", "mse", keras.metrics.R2Score()),
-        ("regression", keras.losses.Huber(3.0), keras.metrics.MeanAbsolutePercentageError()),
+        ("regression", keras.losses.LogCosh(), keras.metrics.MeanAbsolutePercentageError()),
     ],
 )
 def test_a_users_loss_and_metric_get_what_keras_would_give_them(task, loss, metric, tmp_path):

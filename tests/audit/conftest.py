@@ -5,8 +5,6 @@ import pandas as pd
 import pytest
 
 import tf_coalign as coalign
-from tf_coalign.graph.view import GraphView
-from tf_coalign.ops.random_masks import RandomMasks
 
 GROUPS, SIZE = 40, 8
 
@@ -50,10 +48,8 @@ def untrained():
 
     def make(graph, model=coalign.GCN, probabilities=None, **options):
         run = coalign.Run(graph, model(graph.spec, seed=0, **options), {}, {})
-        view = GraphView.of(graph.tensor(content=run.model.reads_content), graph.spec)
-        run.outputs = {"logits": run.model.forward(view, RandomMasks()).logits.numpy()}
         if probabilities is not None:
-            run.probabilities = probabilities.astype(np.float32)
+            run.outputs = {"logits": np.log(probabilities).astype(np.float32)}
         return run
 
     return make

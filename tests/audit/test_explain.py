@@ -39,7 +39,9 @@ def test_effects_are_the_slopes_of_the_log_odds(untrained, graph, model):
 
     def slope(**change):
         runs = run, nudged(run, untrained, **change)
-        before, after = (logit(r.probabilities[node, "abc".index(why.label)].astype(float)) for r in runs)
+        before, after = (
+            logit(r.answers([node])["probabilities"][0, "abc".index(why.label)].astype(float)) for r in runs
+        )
         return pytest.approx((before - after) / STEP, rel=0.1, abs=1e-4)
 
     for where, rows in [("own", [node]), ("nearby", np.delete(np.arange(len(graph.ids())), node))]:
@@ -61,7 +63,7 @@ def test_effects_are_the_slopes_of_the_log_odds(untrained, graph, model):
 
 def test_a_trained_model_names_the_word_of_the_class(planted):
     why = explain(planted.run, "011")
-    assert (why.label, why.probability) == ("c1", pytest.approx(planted.run.probabilities[11, 1]))
+    assert (why.label, why.probability) == ("c1", pytest.approx(planted.run.predictions()["p_c1"][11]))
     assert list(why.features.iloc[0][["feature", "column"]]) == ["class1", "text"]
     assert why.features["effect"].iloc[0] > 0
     against = explain(planted.run, "011", label="c2").features.set_index(["feature", "where"])["effect"]
@@ -96,7 +98,7 @@ def test_coalign_names_only_real_neighbours_and_a_content_model_none(untrained):
     [
         ({"node": "11"}, "has the id '11'"),
         ({"node": "011", "label": "x"}, "The classes are"),
-        ({"node": "011", "node_type": "x"}, "classifies nodes of the types"),
+        ({"node": "011", "node_type": "x"}, "predicts for nodes of the types"),
     ],
 )
 def test_bad_arguments_name_their_cause(planted, arguments, message):

@@ -5,15 +5,16 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import roc_auc_score
+from sklearn.preprocessing import scale
 from typer.testing import CliRunner
 
 import tf_coalign as coalign
 from tests.small_graphs import plain_graph, typed_graph
 from tf_coalign import audit
 from tf_coalign.audit.context import AuditContext
-from tf_coalign.audit.linear import PENALTY, left_out
+from tf_coalign.audit.linear import PENALTY, leave_one_out, logistic_regression
 from tf_coalign.audit.signals import pair_signals
 from tf_coalign.cli import app
 
@@ -22,6 +23,10 @@ LISTS = (audit.wrong_edges, audit.missing_edges, audit.doubted_labels)
 
 def pairs(frame):
     return list(zip(frame["source"], frame["target"], strict=True))
+
+
+def probabilities(run):
+    return run.answers(run.graph.nodes())["probabilities"]
 
 
 def bare_graph(labels, edges, **options):
@@ -70,7 +75,7 @@ def test_an_edge_is_no_evidence_for_itself(planted, untrained):
     (given,) = graph.tables.relations
     rest = replace(given, source=given.source[1:], target=given.target[1:], weight=given.weight[1:])
     without = untrained(
-        graph.with_tables(replace(graph.tables, relations=(rest,))), probabilities=run.probabilities
+        graph.with_tables(replace(graph.tables, relations=(rest,))), probabilities=probabilities(run)
     )
     seen, unseen = (
         pair_signals(AuditContext(r), given, given.source[:1], given.target[:1]) for r in (run, without)
@@ -78,13 +83,13 @@ def test_an_edge_is_no_evidence_for_itself(planted, untrained):
     np.testing.assert_allclose(seen, unseen, atol=1e-6)
 
 
-def test_held_out_labels_are_not_read(planted, untrained):
+def test_held_out_labels_are_not_read(planted):
     run, labels = planted.run, planted.run.graph.tables.labels
     matrix = labels.matrix.toarray()
     matrix[labels.split != 1] = np.roll(matrix[labels.split != 1], 1, axis=1)
     graph = run.graph.with_labels(replace(labels, matrix=sp.csr_array(matrix)))
     for listed in LISTS:
-        pd.testing.assert_frame_equal(listed(run), listed(untrained(graph, probabilities=run.probabilities)))
+        pd.testing.assert_frame_equal(listed(run), listed(coalign.Run(graph, run.model)))
 
 
 def test_where_edges_join_different_classes_those_within_one_are_suspect(untrained):
@@ -141,7 +146,18 @@ def test_multi_label_nodes_list_all_their_labels(untrained):
 def test_leaving_out_in_closed_form_equals_fitting_again():
     features, targets = np.split(np.random.default_rng(0).normal(size=(12, 6)), [4], axis=1)
     again = Ridge(PENALTY, fit_intercept=False).fit(features[1:], targets[1:]).predict(features[:1])
-    np.testing.assert_allclose(left_out(features, targets)[:1], again)
+    np.testing.assert_allclose(leave_one_out(features, targets)[:1], again)
+
+
+@pytest.mark.parametrize("noise", [0, 1], ids=["separable", "noisy"])
+def test_the_logistic_regression_is_scikit_learns(noise):
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(500, 3)) * [1, 50, 0] + 3
+    positive = features[:, 0] + noise * rng.normal(size=500) > 4
+    reference = LogisticRegression(class_weight="balanced", tol=1e-9).fit(scale(features), positive)
+    coefficients, intercept = logistic_regression(features, positive)
+    expected = reference.decision_function(scale(features))
+    np.testing.assert_allclose(features @ coefficients + intercept, expected, atol=1e-3)
 
 
 def test_a_length_must_be_positive(planted):

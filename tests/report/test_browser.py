@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 import tf_coalign as coalign
@@ -34,7 +35,18 @@ def test_text_shows_as_typed(browser, two_classes, markup):
     assert texts(browser, "#wrong .id")[0] == coalign.audit.wrong_edges(two_classes)["source"][0]
     assert sorted(texts(browser, "#map .legend li")) == ["</svg>$y$", '<i x="']
     assert texts(browser, "#confusion text")[:2] == ["</svg>$y$"] * 2
-    assert texts(browser, ".tiles b")[0] == f"{two_classes.metrics['test']['accuracy']:.1%}"
+    assert texts(browser, ".tiles b")[0] == f"{two_classes.metrics['test']['roc_auc']:.1%}"
+
+
+@pytest.mark.usefixtures("eager")
+def test_large_numbers_fit(browser, tmp_path):
+    nodes, edges = synthetic.generate(300, 600)
+    nodes["label"] = 1e9 * np.random.default_rng(0).standard_t(2, 300) + 0.5
+    run = coalign.train(coalign.read_graph(nodes, edges, label="label"), "gcn", updates=2, verbose=False)
+    write_report(run, tmp_path / "page.html")
+    check_layout(browser, tmp_path / "page.html")
+    assert len(browser.find_elements("css selector", "#predictions .dot")) == run.metrics["test"]["nodes"]
+    assert texts(browser, "#coverage .meter")[-1] == f"{run.metrics['test']['coverage']:.1%}"
 
 
 @pytest.mark.usefixtures("eager")

@@ -1,52 +1,74 @@
 import re
+import shutil
+from dataclasses import replace
+from pathlib import Path
 
+import markupsafe
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.manifold import trustworthiness
-from sklearn.metrics import confusion_matrix
 
 import tf_coalign as coalign
 from benchmarks import synthetic
 from tests.small_graphs import plain_graph, typed_graph
 from tf_coalign import report
 from tf_coalign.audit.context import AuditContext
-from tf_coalign.report import findings, learning, lists, quality
+from tf_coalign.report import findings, learning, lists
 from tf_coalign.report.charts import Axis
-from tf_coalign.report.embedding_map import tsne
+from tf_coalign.report.tsne import tsne
+from tf_coalign.tasks.panels import Scale
 
 
 def test_a_run_folder_has_the_verdict_and_the_repairs(two_classes):
     page = (two_classes.folder / "report.html").read_text("utf-8")
     (repair,) = two_classes.graph.tables.notes
-    assert repair in page and two_classes.metrics["verdict"] in page
+    assert repair in page and markupsafe.escape(two_classes.metrics["verdict"]) in page
     assert "<script" not in page and not re.search(r"\b(src|href)=|url\(", page)
     assert "from a sample" not in page
     assert page == report.render(two_classes)
 
 
-def test_confusion_and_calibration_count_the_test_nodes(two_classes):
-    nodes = two_classes.graph.nodes("test")
-    truth = two_classes.graph.tables.labels.matrix[nodes].toarray().argmax(axis=1)
-    chosen, confidence = two_classes.probabilities[nodes].argmax(1), two_classes.probabilities[nodes].max(1)
-    counts = np.zeros((2, 2), int)
-    for row, column, count, _ in quality.confusion(two_classes, "test").cells:
-        counts[row, column] = count
-    np.testing.assert_array_equal(counts, confusion_matrix(truth, chosen))
-    last = quality.calibration(two_classes, "test").bars[-1]
-    assert last == pytest.approx((0.9, 1, (truth == chosen)[confidence >= 0.9].mean()))
+def test_two_classes_show_their_baselines_and_their_threshold(two_classes):
+    page, chance = report.render(two_classes), two_classes.metrics["baselines"]["chance"]
+    assert f"baseline {chance['average_precision']:.1%} (chance)" in page and "(commonest class)" in page
+    assert "from a probability of 0.5. " in page
 
 
 def test_curves_are_the_history(two_classes):
-    lines, epochs = learning.curves(two_classes)["losses"].lines, two_classes.history["gcn"]
+    lines, epochs = learning.search_panels(two_classes)[-1].parts[0].lines, two_classes.history["gcn"]
     assert list(lines) == ["classification", "validation"]
-    assert lines["classification"] == [[epoch["updates"], epoch["classification_loss"]] for epoch in epochs]
+    assert lines["classification"].tolist() == [[e["updates"], e["classification_loss"]] for e in epochs]
+
+
+def test_the_search_lists_the_members_first_and_survives_a_diverged_candidate(two_classes):
+    best = two_classes.metrics["candidates"]["gcn"] | {"val_quality": 0.75}
+    candidates = {"wild": {"status": "diverged"}, "slow": best | {"status": "dropped"}, "gcn": best}
+    search = {"candidates": candidates, "members": {"gcn": 0.6, "slow": 0.4}}
+    run = replace(
+        two_classes, metrics=two_classes.metrics | search, history={**two_classes.history, "wild": []}
+    )
+    assert learning.search_panels(run)[0].parts[0].rows == [
+        ["gcn", "finished", "0.750", "60%"],
+        ["slow", "stopped early", "0.750", "40%"],
+        ["wild", "diverged", "", ""],
+    ]
+
+
+@pytest.mark.parametrize("model", ["sceptical", "multilabel-doc2vec"])
+def test_a_run_of_format_1_gets_a_page_and_an_audit(model, tmp_path):
+    shutil.unpack_archive(Path(__file__).parents[1] / "formats" / "1-models.zip", tmp_path)
+    run = coalign.load_run(tmp_path / model / "run")
+    page = report.render(run)
+    assert f"<b>{run.metrics['test']['macro_f1']:.1%}</b>test macro-F1" in page and "baseline" in page
+    assert all(map(len, coalign.audit.write_lists(run, tmp_path).values()))
+    assert len(coalign.audit.explain(run, run.graph.ids()[0]).features)
 
 
 @pytest.mark.parametrize(("homophily", "words"), [(0.9, "probably help"), (0.25, "no clear sign")])
 def test_the_estimate_tells_useful_edges_from_random_ones(homophily, words):
     graph = coalign.read_graph(*synthetic.generate(600, 3000, classes=4, homophily=homophily), label="label")
-    assert words in findings.findings(AuditContext(coalign.Run(graph, None, {"edge_gain": None}, {}))).edges
+    assert words in findings.findings(AuditContext(coalign.Run(graph, None))).edges
 
 
 def test_a_sample_is_declared(two_classes, monkeypatch):
@@ -57,14 +79,17 @@ def test_a_sample_is_declared(two_classes, monkeypatch):
 @pytest.mark.usefixtures("eager")
 def test_trust_is_drawn_for_real_edges_alone(monkeypatch):
     run = coalign.train(typed_graph(), options={"recipe": "sceptical"}, updates=1, verbose=False)
-    chart, edges = learning.trust(run), sum(edges.matrix.nnz for edges in run.graph.edges.values())
+    chart, edges = (
+        learning.trust(AuditContext(run)),
+        sum(edges.matrix.nnz for edges in run.graph.edges.values()),
+    )
     counts = np.array([share * edges for _, _, share in chart.bars])
     np.testing.assert_allclose(counts, counts.round())
     assert np.count_nonzero(counts) > 3
     assert 'aria-label="Edge trust"' in report.render(run)
     monkeypatch.setattr(learning, "WHOLE_UP_TO", 0)
     monkeypatch.setattr(learning, "SEEDS", 2)
-    assert learning.trust(run) not in (None, chart)
+    assert learning.trust(AuditContext(run)) not in (None, chart)
 
 
 @pytest.mark.usefixtures("eager")
@@ -73,6 +98,7 @@ def test_trust_is_drawn_for_real_edges_alone(monkeypatch):
     [
         ("multi-label", "test average precision"),
         ("edgeless", "no test nodes"),
+        ("regression", "test RMSE"),
         ("featureless", "no attributes"),
     ],
 )
@@ -82,6 +108,9 @@ def test_every_kind_of_graph_gets_a_page(kind, words):
         "multi-label": lambda: plain_graph(multi_label=True),
         "edgeless": lambda: coalign.read_graph(
             nodes.assign(x=np.arange(20) ** 0.5), label="y", fractions=(0.7, 0.3, 0)
+        ),
+        "regression": lambda: coalign.read_graph(
+            nodes.assign(y=np.arange(20) ** 0.5), np.arange(18)[:, None] + [0, 2], label="y"
         ),
         "featureless": lambda: coalign.read_graph(nodes, np.arange(18)[:, None] + [0, 2], label="y"),
     }[kind]()
@@ -107,6 +136,5 @@ def test_the_map_keeps_neighbours_together():
 
 
 def test_ticks_are_round_and_cover_the_values():
-    assert Axis.over("", 0.13, 0.92).ticks == [0, 0.2, 0.4, 0.6, 0.8, 1]
-    assert Axis.over("", 0, 0).ticks == [0, 0.2]
-    assert Axis.over("", 0, 1, percent=True).text(0.925) == "92.5%"
+    assert list(Axis.over(Scale(""), [0.13, 0.92]).ticks) == [0, 0.2, 0.4, 0.6, 0.8, 1]
+    assert Axis.over(Scale("", percent=True), [0]).ticks == {0: "0%", 0.2: "20%"}

@@ -63,17 +63,26 @@ def _matrix(adjacency: SparseAdjacency, values: Array) -> sp.csr_array:
     return sp.csr_array((values, ends), shape=(adjacency.targets, adjacency.sources))
 
 
+def _isolating(node: int, edges: SparseAdjacency) -> SparseAdjacency:
+    return edges.weighted(tf.where((edges.source == node) | (edges.edge_targets == node), 0.0, edges.weight))
+
+
 def influence(run: Run, node_type: str, row: int, column: int) -> Influence:
     """One eager pass forward and one back, since compiling would take longer than both."""
     view, rows = _neighbourhood(run, node_type, row)
     flat = np.concatenate([kept + run.graph.tables.span(name).start for name, kept in rows.items()])
     node = int(np.flatnonzero(flat == row + run.graph.tables.span(node_type).start)[0])
     inputs = [*map(_values, view.features.values()), *(adjacency.weight for adjacency in view.edge_sets)]
+
+    def evidence_with(edge_sets: tuple[SparseAdjacency, ...]) -> tf.Tensor:
+        changed = replace(
+            view, edge_sets=edge_sets, adjacency=merged(edge_sets, type(view.adjacency), view.count)
+        )
+        return run.model.head.evidence(run.model.forward(changed, RandomMasks()).logits[node], column)
+
     with tf.GradientTape(watch_accessed_variables=False) as tape:
         tape.watch(inputs)
-        # The edge sets are merged again, this time on the tape.
-        taped = replace(view, adjacency=merged(view.edge_sets, type(view.adjacency), view.count))
-        evidence = run.model.head.evidence(run.model.forward(taped, RandomMasks()).logits[node], column)
+        evidence = evidence_with(view.edge_sets)
     gradients = tape.gradient(evidence, inputs, unconnected_gradients=tf.UnconnectedGradients.ZERO)
     # The length of an empty row has no gradient, but then there is nothing to take away.
     effects = [np.nan_to_num(x * tf.convert_to_tensor(g)) for x, g in zip(inputs, gradients, strict=True)]
@@ -88,4 +97,8 @@ def influence(run: Run, node_type: str, row: int, column: int) -> Influence:
         matrix = _matrix(adjacency, effect)
         both_ways = (matrix[[node]] + matrix[:, [node]].T).tocoo()
         edges.append((flat[both_ways.col], both_ways.data))
+    incoming = [edge_set.to_scipy()[[node]].indices for edge_set in view.edge_sets]
+    if sum(map(len, incoming)) == 1:  # a mean over one edge has no gradient by its weight, so it is cut
+        fall = float(evidence - evidence_with(tuple(_isolating(node, part) for part in view.edge_sets)))
+        edges = [(flat[sources], np.full(len(sources), fall)) for sources in incoming]
     return Influence(own, nearby, edges)

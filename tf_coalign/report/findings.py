@@ -1,5 +1,6 @@
 """The plain verdict: what was read, what was repaired, and whether the edges helped."""
 
+import math
 from dataclasses import dataclass
 
 from tf_coalign.audit.context import AuditContext, at_most
@@ -40,7 +41,9 @@ def probe(context: AuditContext, metric: str) -> tuple[float, float]:
 def _estimate(context: AuditContext) -> str:
     metric = context.task.choose_metric(context.run.metrics.get("metric"))
     alone, linked = probe(context, metric)
-    nodes = min(PROBED_NODES, len(context.graph.nodes("val")))
+    nodes = math.ceil(
+        context.task.effective_nodes(min(PROBED_NODES, len(context.graph.nodes("val"))), metric)
+    )
     return (
         f"{judge_edges(linked - alone, nodes)}: a quick linear "
         f"model's validation {metric_name(metric)} is {linked:.3f} with them and {alone:.3f} without. "

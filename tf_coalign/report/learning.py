@@ -59,7 +59,7 @@ def _candidates(run: Run, quality: str) -> Panel:
         for name, best in ranked
     ]
     table = Table(["Candidate", "Training", "Score", "Share"], rows, [members.get(row[0], 0) for row in rows])
-    note = f"Each one's validation {quality}, and its share of the final model. The loss also counts."
+    note = f"Each one's validation {quality}, and its share of the final model."
     return Panel("search", "What the search tried", note, [table])
 
 

@@ -33,9 +33,11 @@ def tiles(run: Run, metrics: dict[str, Any], split: str) -> list[Tile]:
     """The task's headline, the metric that chose the model, and how honest its uncertainty is."""
     task, found = run.model.spec.task, []
     for name in dict.fromkeys(filter(None, (*task.headline, metrics.get("metric"), task.diagnostic))):
-        compared = {guess.replace("_", " "): scores for guess, scores in metrics["baselines"].items()}
-        compared |= {"validation": metrics["val"]} if split == "test" else {}
-        notes = [f"{key} {task.spell_score(name, own[name])}" for key, own in compared.items() if name in own]
+        guesses = {
+            key.replace("_", " "): own[name] for key, own in metrics["baselines"].items() if name in own
+        }
+        notes = [f"baseline {task.spell_score(name, value)} ({key})" for key, value in guesses.items()]
+        notes += [f"validation {task.spell_score(name, metrics['val'][name])}"] * (split == "test")
         found.append(Tile(metric_title(name), task.spell_score(name, metrics[split][name]), notes))
     return found
 

@@ -188,6 +188,10 @@ class Task(ABC):
         """The loss of a guess if that is below one, as with a rare class. It puts losses on one scale."""
         return 1.0
 
+    def effective_nodes(self, nodes: int, metric: str) -> float:
+        """The number of nodes on which accuracy would be as noisy as this metric is on `nodes`."""
+        return nodes
+
     def collapsed(self, outputs: Array) -> bool:
         """Whether a model gives nearly all nodes the same answer, although their targets differ."""
         return False

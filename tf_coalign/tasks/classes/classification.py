@@ -81,6 +81,12 @@ class Classification(ClassTask):
             weights[self.classes.index(key) if isinstance(key, str) else int(key)] = weight
         return weights
 
+    def effective_nodes(self, nodes: int, metric: str) -> float:
+        """A metric in which every class counts is as noisy as its rare classes."""
+        return (
+            nodes if metric == "accuracy" else float(nodes * self.width**2 / np.reciprocal(self.shares).sum())
+        )
+
     def collapsed(self, outputs: Array) -> bool:
         largest = np.bincount(outputs.argmax(axis=1)).max() / len(outputs)
         return bool(largest > COLLAPSE and max(self.shares) < LOPSIDED and self.width > 2)

@@ -50,8 +50,8 @@ def coverage_panel(truth: Array, predictions: Predictions, target: float) -> Pan
         [
             name,
             f"{own.sum():,}",
-            rounded(np.abs(truth - value)[own].mean(), 3),
-            rounded(np.median((high - low)[own]), 3),
+            _abbreviated(np.abs(truth - value)[own].mean(), 3),
+            _abbreviated(np.median((high - low)[own]), 3),
             f"{inside[own].mean():.1%}",
         ]
         for name, own in members
@@ -62,8 +62,8 @@ def coverage_panel(truth: Array, predictions: Predictions, target: float) -> Pan
     return Panel("coverage", "The interval", note, [table])
 
 
-def _abbreviated(value: float) -> str:
-    size, suffix = next(
-        pair for pair in [(1e9, "G"), (1e6, "M"), (1e3, "k"), (0, "")] if abs(value) >= pair[0]
-    )
-    return f"{value / size:.7g}{suffix}" if abs(value) >= 1e4 else f"{value:,.7g}"
+def _abbreviated(value: float, digits: int = 7) -> str:
+    for size, suffix in [(1e9, "G"), (1e6, "M"), (1e3, "k")]:
+        if max(size, 1e4) <= abs(value) < 1e12:
+            return rounded(value / size, digits) + suffix
+    return rounded(value, digits) if abs(value) < 1e12 else f"{value:.{digits}g}"

@@ -34,8 +34,8 @@ def nudged(run, untrained, *, features=None, relations=None):
     ids=["typed-hane", "typed-gcn", "dense-multi-label-cogl"],
 )
 def test_effects_are_the_slopes_of_the_log_odds(untrained, graph, model):
-    run, name, node = untrained(graph, model), graph.spec.labelled[0], 3
-    why = explain(run, "n3", top=None)
+    run, name, node = untrained(graph, model), graph.spec.labelled[0], 4
+    why = explain(run, "n4", top=None)
 
     def slope(**change):
         runs = run, nudged(run, untrained, **change)

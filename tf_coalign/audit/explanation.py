@@ -9,6 +9,7 @@ import pandas as pd
 from tf_coalign.audit.context import AuditContext
 from tf_coalign.audit.influence import Influence, influence
 from tf_coalign.errors import InputError
+from tf_coalign.tasks.panels import rounded
 from tf_coalign.training.run import Run
 
 
@@ -36,7 +37,9 @@ class Explanation:
     def __str__(self) -> str:
         parts = [self.summary]
         for title, frame in [("Neighbours", self.neighbours), ("Features", self.features)]:
-            table = frame.to_string(index=False, formatters={"effect": "{:+.3f}".format}, na_rep="")
+            table = frame.to_string(
+                index=False, formatters={"effect": "{:+.3f}".format}, float_format=rounded, na_rep=""
+            )
             parts.append(f"{title}\n{table}" if len(frame) else f"{title}: none has an effect.")
         return "\n\n".join(parts)
 

@@ -21,6 +21,7 @@ FURTHEST = 6.0  # deviations; a target beyond this is an outlier, and trains as 
 HUBER = 1.0  # the error, in deviations, from which the loss grows linearly
 BIN_CENTRES = np.linspace(-2.1, 2.1, 8, dtype=np.float32)
 EXTRAPOLATION = 0.5  # deviations by which a prediction may pass the training targets
+LOG_EXTRAPOLATION = 0.1  # the same as a share of the value, where the scale is logarithmic
 GAINS = (0.5, 4.0)  # the range of the factor that makes a mean of a median
 GAIN_PRIOR = 10  # that factor is drawn toward one, as if by this many nodes
 
@@ -75,7 +76,8 @@ class Regression(Task):
     def fitted(self, train: Array, val: Array) -> Self:
         task = replace(self, scaling=fit_scaling(train[:, 0]))
         scaled = task.to_outputs(train[task._ordinary(train)])
-        bounds = float(scaled.min() - EXTRAPOLATION), float(scaled.max() + EXTRAPOLATION)
+        margin = min(EXTRAPOLATION, LOG_EXTRAPOLATION / task.scaling[3])
+        bounds = float(scaled.min() - margin), float(scaled.max() + margin)
         return replace(task, bounds=bounds, non_negative=bool((train >= 0).all() and (val >= 0).all()))
 
     def head(self) -> Head:

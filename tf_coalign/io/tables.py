@@ -116,10 +116,6 @@ class Labels:
         """Flat indices of the nodes in "train", "val" or "test"."""
         return np.flatnonzero(self.split == SPLITS[split])
 
-    def dense(self, nodes: NDArray[Any]) -> NDArray[np.bool_]:
-        """These nodes' labels as `[nodes, len(classes)]`, without the unseen classes."""
-        return self.matrix[nodes].toarray()[:, : len(self.classes)]
-
 
 @dataclass(frozen=True)
 class Tables:

@@ -70,7 +70,9 @@ class Chart:
     def of(cls, plot: Plot) -> Self:
         lines = {name: np.asarray(line, float) for name, line in {**plot.lines, **plot.references}.items()}
         corners = [corner for left, right, height in plot.bars for corner in [(left, 0), (right, height)]]
-        x, y = np.vstack([np.reshape(part, (-1, 2)) for part in (*lines.values(), corners, plot.dots)]).T
+        x, y = np.vstack(
+            [np.asarray(part).reshape(-1, 2) for part in (*lines.values(), corners, plot.dots)]
+        ).T
         thinned = {
             name: line[np.linspace(0, len(line) - 1, min(len(line), MOST_POINTS)).round().astype(int)]
             for name, line in lines.items()

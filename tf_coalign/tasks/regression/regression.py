@@ -42,7 +42,7 @@ class Regression(Task):
     diagnostic = "coverage"
 
     scaling: tuple[float, ...] = (0.0, 1.0, 0.0, 1.0)
-    bounds: tuple[float, ...] = (-FURTHEST, FURTHEST)
+    bounds: tuple[float, float] = (-FURTHEST, FURTHEST)
     non_negative: bool = False
 
     @property

@@ -59,7 +59,11 @@ def wrong_edges(name: str, run: coalign.Run, clean: Tables) -> Rows:
 
 def missing_edges(run: coalign.Run, removed: np.ndarray) -> Rows:
     """The baselines score all pairs. A pair that the audit does not list is tied for last."""
-    tables, frame, links = run.graph.tables, coalign.audit.missing_edges(run, None), AuditContext(run).links
+    tables, frame, links = (
+        run.graph.tables,
+        coalign.audit.missing_edges(run, None),
+        AuditContext(run).adjacency,
+    )
     (unit,), count = run.graph.unit_rows.values(), tables.node_count
     unlinked = np.random.default_rng(0).permutation(np.flatnonzero(np.triu(links.toarray() == 0, 1)))
     audit, real = (
@@ -130,7 +134,11 @@ def explanations(run: coalign.Run, rng: np.random.Generator) -> Rows:
                 context.ids.get_indexer(why.neighbours.nlargest(1, "effect")["id"]),
                 [names.index(word) for word in own["feature"]],
             ),
-            ("Random", rng.choice(context.links[[node]].indices, 1), rng.permutation(held)[:REMOVED_WORDS]),
+            (
+                "Random",
+                rng.choice(context.adjacency[[node]].indices, 1),
+                rng.permutation(held)[:REMOVED_WORDS],
+            ),
         ]:
             yield "Fall in log odds without one neighbour", column, before - odds(node, neighbours=neighbours)
             yield "Fall in log odds without three words", column, before - odds(node, features=features)

@@ -56,7 +56,7 @@ def features(job: JobTables, *, regression: bool) -> Any:
     dense = np.hstack([*dense, label_means(mean, labels, train)], dtype=np.float32)
     if job.text is None:
         return dense
-    tfidf = TfidfVectorizer(sublinear_tf=True, min_df=2, stop_words="english", dtype=np.float32)
+    tfidf = TfidfVectorizer(sublinear_tf=True, min_df=2, dtype=np.float32)
     words = sp.csr_array(tfidf.fit_transform(job.text))
     mean = row_means(job.adjacency + sp.eye_array(len(own)))  # so that a lone node's means are its own words
     near = mean @ words

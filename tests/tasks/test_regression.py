@@ -132,6 +132,15 @@ def test_scores_and_the_baseline_are_in_the_users_units(seed, kind):
     assert found["coverage"] == np.mean(np.abs(truth - other) <= 1)
 
 
+@pytest.mark.parametrize("noise", [0.01, 0.7])
+def test_only_a_precise_model_may_predict_the_largest_price(noise):
+    outputs, errors = np.random.default_rng(0).normal(size=(2, 4000, 1))
+    targets = np.exp(outputs + noise * errors)
+    task = Regression().fitted(targets, targets)
+    head = calibrated_head(task, targets, task.to_outputs(np.exp(outputs)))
+    assert (head.predict(np.array([[99.0]]))["value"][0] >= targets.max()) == (noise < 0.1)
+
+
 def test_choosing_by_mae_predicts_the_median_and_by_r2_the_mean():
     targets = np.exp(np.random.default_rng(0).normal(size=(20_000, 1)))
     task = Regression().fitted(targets, targets)

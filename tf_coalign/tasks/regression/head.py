@@ -17,8 +17,8 @@ NORMAL_RADIUS = 1.645  # holds 90% of standard normal targets, whatever the mode
 class ValueCalibration(keras.layers.Layer):
     """`value = centre + gain * spread * sinh(deviation * output + mean)`: `[nodes, 1]`.
 
-    It is not below zero if the task is `non_negative`. `gain`, and the `radius` of the interval around an
-    output, are fitted by `coalign.train`.
+    It is not below zero if the task is `non_negative`. `coalign.train` fits the `gain`, the `limits` of the
+    output, and the `radius` of the interval around it.
     """
 
     def __init__(self, task: Regression, **kwargs: Any) -> None:
@@ -30,10 +30,17 @@ class ValueCalibration(keras.layers.Layer):
             )
             for name, start in [("gain", 1.0), ("radius", NORMAL_RADIUS)]
         )
+        start = keras.initializers.Constant(np.array(task.bounds))
+        self.limits = self.add_weight(shape=(2,), initializer=start, trainable=False, name="limits")
         self.built = True
 
     def call(self, outputs: tf.Tensor) -> tf.Tensor:
-        return self.bounded_values(outputs, gain=self.gain)
+        return self.value(outputs)
+
+    def value(self, outputs: tf.Tensor) -> tf.Tensor:
+        """The calibrated value, in the precision of `outputs`."""
+        limits = tf.cast(self.limits, outputs.dtype)
+        return self.bounded_values(tf.clip_by_value(outputs, limits[0], limits[1]), gain=self.gain)
 
     def bounded_values(self, outputs: tf.Tensor, *, gain: Any = 1.0, shift: Any = 0.0) -> tf.Tensor:
         """`to_values` of the outputs within the task's `bounds`, after they are moved by `shift`."""
@@ -80,7 +87,7 @@ class RegressionHead(Head):
 
     def predict(self, outputs: tf.Tensor) -> Tensors:
         layer, outputs = self.calibration, tf.cast(outputs[:, 0], tf.float64)
-        value = layer.bounded_values(outputs, gain=layer.gain)
+        value = layer.value(outputs)
         low, high = (layer.bounded_values(outputs, shift=sign * layer.radius) for sign in (-1.0, 1.0))
         return {"value": value, "low": tf.minimum(low, value), "high": tf.maximum(high, value)}
 

@@ -22,6 +22,7 @@ HUBER = 1.0  # the error, in deviations, from which the loss grows linearly
 BIN_CENTRES = np.linspace(-2.1, 2.1, 8, dtype=np.float32)
 EXTRAPOLATION = 0.5  # deviations by which a prediction may pass the training targets
 LOG_EXTRAPOLATION = 0.1  # the same as a share of the value, where the scale is logarithmic
+EXTREME_SHARE = 0.05  # of the predictions, whose errors say how far the most extreme can be believed
 GAINS = (0.5, 4.0)  # the range of the factor that makes a mean of a median
 GAIN_PRIOR = 10  # that factor is drawn toward one, as if by this many nodes
 
@@ -114,7 +115,7 @@ class Regression(Task):
 
     def quality(self, truth: Array, outputs: Array, metric: str) -> float:
         """The share of the mean's error that is gone. Outliers are left out, or one would decide alone."""
-        truth, values = self._without_outliers(truth, outputs)
+        truth, values = self._without_outliers(truth, outputs.clip(*self._limits(truth, outputs)))
         if not len(truth) or not np.ptp(truth):
             return 0.0
         power, centre = 1 if metric == "mae" else 2, self.scaling[0]
@@ -124,11 +125,13 @@ class Regression(Task):
         )
 
     def calibration(self, truth: Array, outputs: Array, metric: str) -> dict[str, Any]:
-        """The `radius` of a split conformal interval, and the `gain` that makes a mean of a median."""
+        """The `radius` of a split conformal interval, and the `limits` and the `gain` of the value."""
         errors = outputs.clip(*self.bounds) - self.to_outputs(truth)
         errors = np.where(self.non_negative & (truth == 0), errors.clip(0), np.abs(errors))
         radius = np.quantile(errors, min(1.0, COVERAGE * (1 + 1 / len(errors))))
-        return {"radius": radius, "gain": self._gain(*self._without_outliers(truth, outputs), metric)}
+        limits = self._limits(truth, outputs)
+        gain = self._gain(*self._without_outliers(truth, outputs.clip(*limits)), metric)
+        return {"radius": radius, "limits": np.array(limits), "gain": gain}
 
     def scores(self, truth: Array, predictions: Predictions, unseen: Sequence[str] = ()) -> dict[str, Any]:
         inside = (predictions["low"] <= truth[:, 0]) & (truth[:, 0] <= predictions["high"])
@@ -195,6 +198,20 @@ class Regression(Task):
         kept = self._ordinary(truth)
         true, predicted = (part[kept, 0].clip(*self.bounds) for part in (self.to_outputs(truth), outputs))
         return self.to_values(true), self.to_values(predicted)
+
+    def _limits(self, truth: Array, outputs: Array) -> tuple[float, float]:
+        """The `bounds`, drawn in on a logarithmic side by the error of the most extreme predictions.
+
+        The most extreme target owes much to noise, and one prediction that far out could outweigh all others.
+        """
+        kept, (_, _, mean, deviation) = self._ordinary(truth), self.scaling
+        true, predicted = self.to_outputs(truth[kept, 0]), outputs[kept, 0].clip(*self.bounds)
+        extreme = np.argsort(-np.abs(predicted * deviation + mean))[: int(EXTREME_SHARE * len(true)) + 10]
+        error = 1.5 * np.sqrt(np.sum((true - predicted)[extreme] ** 2) / max(len(extreme), 1))
+        bounds, outward = np.array(self.bounds), np.array([-1, 1])
+        logarithmic = np.tanh(outward * (bounds * deviation + mean)).clip(0)
+        low, high = bounds - outward * np.minimum(error * logarithmic, np.ptp(bounds) / 4)
+        return float(low), float(high)
 
     def _gain(self, truth: Array, values: Array, metric: str) -> float:
         """The factor on the values' distance from the centre that fits the truth best.

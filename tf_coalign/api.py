@@ -87,18 +87,19 @@ def train(
         model: A name, a subclass of `GraphModel`, or an instance, which trains as it was compiled.
         out: The run folder. Without one, nothing is written.
         resume, overwrite: Whether to continue, or to replace, a run that is in `out`.
-        strategy: A `tf.distribute` strategy.
+        strategy: A `tf.distribute` strategy. Without one, the first GPU is used, or else the CPU.
         callbacks: Keras callbacks. They join the `fit` of each candidate, and see its validation scores.
         verbose: Whether to show progress.
         **settings: `preset`, `metric`, `class_weight`, `seed`, `updates`, `learning_rate`, `batch_size`,
             `fanout` and `options`. See `Settings`.
     """
+    chosen = Settings(model, **settings)
     from tf_coalign.report import add_report
     from tf_coalign.training import training
 
     return training.train(
         graph,
-        Settings(model, **settings),
+        chosen,
         out=Path(out) if out else None,
         resume=resume,
         overwrite=overwrite,
@@ -122,7 +123,12 @@ def load_run(folder: str | Path) -> Run:
 def compare(
     graph: Graph, models: Sequence[Any] = COMPARED_MODELS, *, repeats: int = REPEATS, **settings: Any
 ) -> pd.DataFrame:
-    """Scores and seconds of each model over the same splits, as means and standard deviations."""
+    """Scores and seconds of each model over the same splits, as means and standard deviations.
+
+    Args:
+        models: Names, or subclasses of `GraphModel`.
+        **settings: As for `train`.
+    """
     from tf_coalign.training import comparison
 
     return comparison.compare(graph, [Settings(model, **settings) for model in models], repeats)

@@ -9,11 +9,14 @@ import typer
 from typer import Option
 
 from tf_coalign.cli.inputs import Input, Many, numbers, pairs, reads_a_graph
-from tf_coalign.cli.process import pool_buffers
+from tf_coalign.cli.preparation import prepare
+from tf_coalign.cli.threads import limit_threads
 from tf_coalign.registry import MODELS
 from tf_coalign.training.settings import Settings
 
 Updates = Annotated[int | None, Option(help="The most updates for each candidate.")]
+Preset = Annotated[str, Option(help="How hard the default searches: fast, standard or best.")]
+Metric = Annotated[str | None, Option(help="The score that chooses the model and the threshold.")]
 
 
 def _literal(text: str) -> Any:
@@ -34,10 +37,8 @@ def train(
     model: Annotated[
         str, Option(help=f"One of {', '.join(MODELS)}. The default searches for the best.")
     ] = Settings.model,
-    preset: Annotated[
-        str, Option(help="How hard the default searches: fast, standard or best.")
-    ] = Settings.preset,
-    metric: Annotated[str | None, Option(help="The score that chooses the model and the threshold.")] = None,
+    preset: Preset = Settings.preset,
+    metric: Metric = None,
     export: Annotated[
         Path | None, Option(help="Also export the next SavedModel version into this folder.")
     ] = None,
@@ -50,32 +51,31 @@ def train(
     option: Annotated[
         Many, Option(metavar="NAME=VALUE", help="An argument of the model, such as pairs=all.")
     ] = None,
+    all_gpus: Annotated[
+        bool, Option("--all-gpus", help="Train on sampled batches on all GPUs. By default one is used.")
+    ] = False,
 ) -> None:
     """Train a model, and write its scores, predictions and report to a run folder."""
-    from tf_coalign.io.summary import describe
+    limit_threads()
     from tf_coalign.serving.versions import check_base
     from tf_coalign.training.folder import RunFolder
 
-    if export:
-        check_base(export)
-    RunFolder(out).require_outside([*read.paths, *([export] if export else [])])
     options = {name: _literal(value) for name, value in pairs(option, "--option").items()}
     hops = numbers(fanout, int, "--fanout") if fanout else None
-    settings, tables = (
-        Settings(model, seed, updates, learning_rate, batch_size, hops, options, preset, metric),
-        read(),
+    settings = Settings(model, seed, updates, learning_rate, batch_size, hops, options, preset, metric)
+    if export:
+        check_base(export)
+    folder = RunFolder(out)
+    folder.require_outside([*read.paths, *([export] if export else [])])
+    graph, strategy = prepare(
+        read,
+        settings,
+        lambda tables: folder.check(settings.inputs(tables), resume=resume, overwrite=overwrite),
+        all_gpus=all_gpus,
     )
-    RunFolder(out).check(settings.inputs(tables), resume=resume, overwrite=overwrite)
-    typer.echo(describe(tables))
-    pool_buffers(tables)
-
     from tf_coalign import api
-    from tf_coalign.graph.graph import Graph
-    from tf_coalign.training.distribution import default_strategy
 
-    strategy = default_strategy()
     try:
-        graph = Graph(tables, seed=seed)
         run = api.train(
             graph, out=out, resume=resume, overwrite=overwrite, strategy=strategy, **vars(settings)
         )

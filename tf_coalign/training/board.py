@@ -1,8 +1,8 @@
 """TensorBoard: the curves of a search, and embeddings in the projector."""
 
-import re
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import keras
 import numpy as np
@@ -27,7 +27,7 @@ class Curves:
         name, scalars = trial.name, trial.history[-1]
         try:
             if name not in self.writers:
-                folder = self.folder / re.sub(r"[^\w-]", "_", name)
+                folder = self.folder / quote(name, safe=" ()").replace(".", "%2E")  # one folder a name
                 self.writers[name] = tf.summary.create_file_writer(str(folder))
             with self.writers[name].as_default(step=trial.done):  # flushes when it ends
                 for tag in scalars.keys() - {"updates", "collapsed", "stopped"}:
@@ -37,7 +37,11 @@ class Curves:
 
 
 def write_projector(folder: Path, graph: Graph, embeddings: NDArray[Any]) -> None:
-    """The labelled types' embeddings, from all nodes' by flat index, with their ids and labels."""
+    """Writes the embeddings, ids and labels of the nodes of the labelled types.
+
+    Args:
+        embeddings: `[nodes, width]`, for all nodes by flat index.
+    """
     nodes, labels = graph.nodes(), graph.tables.labels
     shown = np.sort(np.random.default_rng(0).permutation(len(nodes))[:PROJECTED_NODES])
     texts = graph.spec.task.spell(labels.matrix[nodes[shown]], labels.unseen)

@@ -1,4 +1,4 @@
-"""Which devices a run uses, which process writes, and what to say when workers part ways."""
+"""Training on several replicas: the strategy, the one worker that writes, and workers that differ or die."""
 
 import json
 import os
@@ -15,18 +15,19 @@ LOST_WORKER = (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.Can
 
 
 def default_strategy() -> tf.distribute.Strategy:
-    """The workers of `TF_CONFIG`, else all GPUs, else one device. Call it before any other TensorFlow op."""
+    """The workers of `TF_CONFIG`, else the GPUs that `select_gpus` left. Call it before any TensorFlow op."""
     if config := os.environ.get("TF_CONFIG"):
         try:
             return tf.distribute.MultiWorkerMirroredStrategy()
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(f"TF_CONFIG does not describe a cluster ({error}). It is: {config}") from error
-    if len(tf.config.list_physical_devices("GPU")) > 1:
+    if len(tf.config.get_visible_devices("GPU")) > 1:
         return tf.distribute.MirroredStrategy()
     return tf.distribute.get_strategy()
 
 
 def is_chief(strategy: tf.distribute.Strategy) -> bool:
+    """Whether this process writes the run."""
     return _alone(strategy) or bool(strategy.extended.should_checkpoint)
 
 

@@ -1,20 +1,27 @@
 """Trains trials by Keras's `fit`, one stage's model at a time."""
 
 import gc
+import math
 from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 import keras
 import tensorflow as tf
+from numpy.typing import NDArray
 
+from tf_coalign.arrays import is_large
 from tf_coalign.graph.batches.packing import with_class_weights
 from tf_coalign.graph.graph import Graph
 from tf_coalign.graph.memory import release_memory
+from tf_coalign.graph.view.view import Seeds
 from tf_coalign.models.base import GraphModel
 from tf_coalign.models.trainer import STEPS_PER_EXECUTION
 from tf_coalign.training.callbacks import TrialRecorder, TrialValidation
-from tf_coalign.training.plan import Plan, make_plan
+from tf_coalign.training.compiler_memory import drop_compiled_programs
+from tf_coalign.training.plan import Plan, make_plan, precomputes
+from tf_coalign.training.progress import ProgressDisplay
 from tf_coalign.training.settings import Settings
 from tf_coalign.training.trials import Stage, Trial
 from tf_coalign.training.validation import ValidationSet
@@ -52,8 +59,9 @@ class Fitter:
     """Holds the model and the data of the stage that is being searched.
 
     Attributes:
-        plans: By the name of each stage's first candidate. Free memory may decide one, so checkpoints keep
-            them.
+        plans: Each stage's plan, by the name of its first candidate. Checkpoints keep them, because a
+            resumed run may find another amount of free memory and must not plan anew.
+        trial: The trial that is being trained.
         callbacks: Called in every `fit`, after the trial has recorded the epoch.
     """
 
@@ -63,8 +71,10 @@ class Fitter:
         settings: Settings,
         validation: ValidationSet,
         strategy: tf.distribute.Strategy,
+        display: ProgressDisplay,
         user_callbacks: Sequence[keras.callbacks.Callback] = (),
     ) -> None:
+        self.display = display
         self.graph, self.settings, self.validation, self.strategy = graph, settings, validation, strategy
         self.user_callbacks, self.callbacks = list(user_callbacks), list[keras.callbacks.Callback]()
         self.plans: dict[str, Plan] = {}
@@ -82,15 +92,19 @@ class Fitter:
         """Makes the stage's model and data, after freeing those of the last stage."""
         if self._loaded is None or self._loaded.stage is not stage:
             self.unload()
+            self.display.show(f"Preparing and compiling {stage.candidates[0].name}")
             self._loaded = _Loaded(self, stage)
         return self._loaded
 
     def unload(self) -> None:
+        """Frees the stage's model, its traced functions and its data."""
         if self._loaded is not None:
             self._loaded = None
             for callback in self.callbacks:
                 callback.set_model(None)
             gc.collect()
+            if self.strategy.num_replicas_in_sync == 1 and not tf.config.functions_run_eagerly():
+                drop_compiled_programs()
             release_memory(self.graph.tables)
 
     def advance(self, trial: Trial, updates: int) -> None:
@@ -106,11 +120,11 @@ class Fitter:
         if trial.candidate.variant is not None:
             model.select(trial.candidate.variant)
         validation = TrialValidation(self.validation, loaded.scorer)
+        left = min(updates, trial.candidate.updates) - trial.done
         model.fit(
             loaded.dataset(trial.done),
             initial_epoch=len(trial.history),
-            epochs=len(trial.history)
-            + -(-(min(updates, trial.candidate.updates) - trial.done) // plan.epoch),
+            epochs=len(trial.history) + math.ceil(left / plan.epoch),
             steps_per_epoch=plan.epoch,
             callbacks=[
                 validation,
@@ -137,7 +151,10 @@ class _Loaded:
         )
         self._weighted = lambda dataset: dataset if weights is None else with_class_weights(dataset, weights)
         self._loader = None
-        if plan.batch_size is None:
+        if precomputes(model) and any(map(is_large, graph.features.values())):
+            self._whole = _with_features_on_disk(graph, model, weights)
+            model.precompute_for(self._whole)
+        elif plan.batch_size is None:
             self._whole = self._weighted(graph.dataset("train", content=model.reads_content))
             model.precompute_for(self._whole)
         else:
@@ -165,3 +182,14 @@ class _Loaded:
                 loader.stream(done * replicas + worker.input_pipeline_id, worker.num_input_pipelines)
             )
         )
+
+
+def _with_features_on_disk(graph: Graph, model: GraphModel, class_weights: NDArray[Any] | None) -> Any:
+    """As `graph.dataset("train")`, for a model that precomputes, without making a tensor of the features."""
+    train, dataset = graph.readout("train"), tf.data.Dataset.from_tensors(0)
+    weight = train.weight if class_weights is None else class_weights[train.target[:, 0].astype(int)]
+    seeds = Seeds(
+        tf.constant(train.node, tf.int32), tf.constant(train.target), tf.constant(weight, tf.float32)
+    )
+    dataset.whole_graph = replace(graph.whole(content=model.reads_content), seeds=seeds)
+    return dataset

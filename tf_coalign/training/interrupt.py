@@ -1,4 +1,4 @@
-"""Holds Ctrl-C back until the state is whole."""
+"""Defers Ctrl-C to the end of an epoch, where a checkpoint can be written."""
 
 import signal
 import threading

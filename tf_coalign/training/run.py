@@ -1,4 +1,4 @@
-"""A finished run: its graph, its model and what they give."""
+"""A finished run: its graph and model, and their predictions, scores and embeddings."""
 
 import json
 from dataclasses import dataclass, field, replace
@@ -26,7 +26,7 @@ class Run:
     """What `coalign.train` returns and `coalign.load_run` opens. After `fit`, make one: `Run(graph, model)`.
 
     Attributes:
-        metrics: As in `metrics.json`: `val`, `test`, `seconds`, `verdict` and `candidates`.
+        metrics: As in `metrics.json`: `val`, `test`, `verdict`, `device` and more. See docs/runs.md.
         history: For each candidate, each epoch's losses and validation scores.
     """
 

@@ -16,7 +16,13 @@ REPEATS = 3  # of a comparison
 
 
 class Preset(NamedTuple):
-    """How hard a search tries. `Search` explains the first two, and `members` bounds the ensemble."""
+    """How hard a search tries.
+
+    Attributes:
+        finalists: How many candidates of a stage go on after their first short trial.
+        thorough: Whether to try every stage and refinement, however unpromising.
+        members: The most models in the final ensemble.
+    """
 
     finalists: int
     thorough: bool
@@ -36,6 +42,7 @@ class Settings:
         batch_size: Seeds in a sampled batch, or 0 for the whole graph. By default the graph's size decides.
         fanout: Neighbours to sample at each hop.
         options: Keyword arguments of the model's class.
+        preset: A name in `PRESETS`.
         metric: Chooses the model and the threshold. By default the task and the class shares decide.
         class_weight: As in Keras's `fit`.
     """
@@ -78,11 +85,25 @@ class Settings:
             return self.model
         return (self.model if isinstance(self.model, type) else type(self.model)).__name__
 
+    @property
+    def searches(self) -> bool:
+        """Whether the user leaves the choice of a model to the search."""
+        return bool(self.model == Settings.model and "recipe" not in self.options)
+
+    def check_metric(self, tables: Tables) -> None:
+        """Refuses a metric that does not suit the label. It needs no TensorFlow."""
+        if self.metric is not None:
+            labels = tables.labels
+            labels.task.fitted(labels.targets("train"), labels.targets("val")).choose_metric(self.metric)
+
     def model_class_or_instance(self) -> Any:
         return model_class(self.model) if isinstance(self.model, str) else self.model
 
     def inputs(self, tables: Tables) -> dict[str, Any]:
-        """All that must be the same for a run to resume, as JSON data. The default preset is None."""
+        """All that must be the same for a run to resume, as JSON data.
+
+        The default preset is stored as None, which equals its absence from a run of format 1.
+        """
         from tf_coalign.io.storage import fingerprint  # loads pandas, which `--help` should not wait for
 
         found = {"data": fingerprint(tables), **vars(self), "model": self.model_name}
@@ -90,6 +111,8 @@ class Settings:
         found["class_weight"] = self.class_weight and {
             str(key): value for key, value in self.class_weight.items()
         }
-        return json.loads(
-            json.dumps(found, default=lambda value: asdict(value) if is_dataclass(value) else str(value))
-        )
+        return dict(json.loads(json.dumps(found, default=_as_json)))
+
+
+def _as_json(value: Any) -> Any:
+    return asdict(value) if is_dataclass(value) and not isinstance(value, type) else str(value)

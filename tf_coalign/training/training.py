@@ -15,18 +15,26 @@ from tf_coalign.graph.storage import save_graph
 from tf_coalign.models.ensemble import Ensemble
 from tf_coalign.training.board import write_projector
 from tf_coalign.training.checkpoint import Checkpoint
+from tf_coalign.training.compiler_memory import WithoutOpTraces
+from tf_coalign.training.devices import describe_devices, explaining_out_of_memory, on_device_of
 from tf_coalign.training.distribution import explaining_lost_workers, is_chief, require_agreement
 from tf_coalign.training.ensembling import Member, choose_members
 from tf_coalign.training.fitting import Fitter, finished_model
 from tf_coalign.training.folder import CHECKPOINT, RunFolder
 from tf_coalign.training.interrupt import deferred_interrupt
-from tf_coalign.training.monitoring import Monitor, ProgressDisplay
+from tf_coalign.training.monitoring import Monitor
 from tf_coalign.training.portfolio import stages
+from tf_coalign.training.progress import ProgressDisplay
 from tf_coalign.training.run import Run
 from tf_coalign.training.search import Search
 from tf_coalign.training.settings import PRESETS, Settings
 from tf_coalign.training.validation import ValidationSet
-from tf_coalign.training.verdict import describe_edges, describe_search, edge_gain, metric_name
+from tf_coalign.training.verdict import describe_edges, describe_search, edge_gain
+
+SAMPLED_ONLY = (
+    "On several replicas, only models that train on sampled batches were searched. "
+    "One device searches others too, and may find a better one."
+)
 
 
 def train(
@@ -45,7 +53,13 @@ def train(
     strategy = strategy or tf.distribute.get_strategy()
     chief, inputs = is_chief(strategy), settings.inputs(graph.tables) if out else {}
     folder = RunFolder(out) if out and chief else None  # other workers only read, and only to resume
-    with folder.claim() if folder else nullcontext(), explaining_lost_workers(strategy):
+    with (
+        folder.claim() if folder else nullcontext(),
+        explaining_lost_workers(strategy),
+        on_device_of(strategy),
+        WithoutOpTraces(),
+        ProgressDisplay("Preparing", verbose=verbose and chief) as display,
+    ):
         checkpoint = Checkpoint()
         if (
             out
@@ -60,43 +74,50 @@ def train(
             strategy, lambda: [settings.inputs(graph.tables), list(map(len, checkpoint.epochs.values()))]
         )
 
-        started, preset = time.perf_counter(), PRESETS[settings.preset]
-        validation = ValidationSet(graph, settings.metric)
-        fitter = Fitter(graph, settings, validation, strategy, callbacks)
-        fitter.plans |= checkpoint.plans
-        search = Search(
-            checkpoint.trial,
-            fitter.advance,
-            validation_nodes=len(validation.nodes),
-            finalists=preset.finalists,
-            thorough=preset.thorough,
-        )
-        planned = stages(graph, settings, replicas=strategy.num_replicas_in_sync)
-        if not checkpoint.epochs:
-            fitter.load(planned[0])  # refuses bad options before anything is written
-            if folder:
-                folder.start(inputs, lambda draft: save_graph(graph, draft))
-
-        display = ProgressDisplay(metric_name(validation.metric), verbose=verbose and chief)
-        with deferred_interrupt() as interrupted, display.bar:
-            workspace = folder.workspace if folder else None
-            fitter.callbacks.append(Monitor(fitter, search.trials, workspace, display.show, interrupted))
-            search.run(planned)
-        fitter.unload()
-        try:
-            members = choose_members(search.trials, validation, preset.members)
-        except TrainingError:
-            if folder:
-                folder.discard()
-            raise
-        run = _finish(fitter, search, members, started)
+        fitter = Fitter(graph, settings, ValidationSet(graph, settings.metric), strategy, display, callbacks)
+        with explaining_out_of_memory(sampled=bool(settings.batch_size)):
+            run = _fit(fitter, checkpoint, folder, inputs)
         if folder:
+            display.show("Writing the predictions and the report")
             write_projector(folder.workspace / "logs", graph, run.outputs["embedding"])
             with folder.finishing() as run.folder:
                 run.write(run.folder)
                 extras(run)
             run.folder = folder.path
         return run
+
+
+def _fit(fitter: Fitter, checkpoint: Checkpoint, folder: RunFolder | None, inputs: dict[str, Any]) -> Run:
+    """Searches from the checkpoint on. Without one, it starts the run folder."""
+    graph, started, preset = fitter.graph, time.perf_counter(), PRESETS[fitter.settings.preset]
+    fitter.plans |= checkpoint.plans
+    search = Search(
+        checkpoint.trial,
+        fitter.advance,
+        validation_nodes=len(fitter.validation.nodes),
+        finalists=preset.finalists,
+        thorough=preset.thorough,
+    )
+    planned = stages(graph, fitter.settings, replicas=fitter.strategy.num_replicas_in_sync)
+    if not checkpoint.epochs:
+        fitter.load(planned[0])  # refuses bad options before anything is written
+        if folder:
+            folder.start(inputs, lambda draft: save_graph(graph, draft))
+
+    with deferred_interrupt() as interrupted:
+        workspace = folder.workspace if folder else None
+        fitter.callbacks.append(Monitor(fitter, search.trials, workspace, fitter.display, interrupted))
+        search.run(planned)
+    fitter.unload()
+    fitter.callbacks.clear()  # the monitor refers back to the fitter, which would keep both alive
+    fitter.display.show("Calibrating and scoring")
+    try:
+        members = choose_members(search.trials, fitter.validation, preset.members)
+    except TrainingError:
+        if folder:
+            folder.discard()
+        raise
+    return _finish(fitter, search, members, started)
 
 
 def _finish(fitter: Fitter, search: Search, members: Sequence[Member], started: float) -> Run:
@@ -117,6 +138,8 @@ def _finish(fitter: Fitter, search: Search, members: Sequence[Member], started: 
         verdict.append("The graph has no edges.")
     elif gain is not None:
         verdict.append(describe_edges(gain, metric, len(fitter.validation.nodes)))
+    if fitter.strategy.num_replicas_in_sync > 1 and settings.searches:
+        verdict.append(SAMPLED_ONLY)
     scores = {split: found for split in ("val", "test") if (found := run.scores(split))}
     run.metrics = {
         "model": settings.model_name,
@@ -124,6 +147,7 @@ def _finish(fitter: Fitter, search: Search, members: Sequence[Member], started: 
         "metric": metric,
         "preset": settings.preset,
         "seed": settings.seed,
+        "device": describe_devices(fitter.strategy),
         **scores,
         "baselines": task.baselines(labels.targets("train"), labels.targets(list(scores)[-1])),
         "seconds": {"fit": time.perf_counter() - started},

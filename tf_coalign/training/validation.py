@@ -32,7 +32,12 @@ class ValidationSet:
         )
 
     def measure(self, outputs: NDArray[Any]) -> dict[str, float]:
-        """`val_quality`, `val_score` and `collapsed`, which costs 1, from the outputs of `scored_nodes`."""
+        """Scores the `[scored_nodes, width]` outputs of a model.
+
+        Returns:
+            `val_quality` and `val_score`, as in `Validation`; and `collapsed`, which is 1 if nearly all
+            nodes get the same answer. That 1 is taken off the score, so such a model loses to any other.
+        """
         found = asdict(self.task.validate(self.truth, outputs[: len(self.nodes)], self.metric))
         collapsed = float(self.task.collapsed(outputs[len(self.nodes) :]))
         return {

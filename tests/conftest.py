@@ -15,7 +15,7 @@ settings.load_profile("seeded")
 
 def pytest_collection_modifyitems(items):
     """The slowest file starts first, so that parallel workers end together."""
-    items.sort(key=lambda item: item.path.name != "test_devices.py")
+    items.sort(key=lambda item: item.path.name != "test_replicas.py")
 
 
 @pytest.fixture(scope="session")
@@ -62,7 +62,7 @@ def fresh_python():
     """Runs Python in a new process, without the variables that importing the package has set in this one."""
 
     def run(*arguments, prefix=(), **variables):
-        ours = ("TF_CPP", "TF_ENABLE", "TF_USE", "TF2_")
+        ours = ("TF_CPP", "TF_ENABLE", "TF_USE", "TF2_", "TF_CPU", "TF_NUM", "OMP_NUM")
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(ours)}
         return subprocess.run(
             [*prefix, sys.executable, *map(str, arguments)],

@@ -16,6 +16,7 @@ from tf_coalign.training.board import Curves
 def command(monkeypatch, capsys, tmp_path):
     """Runs the command in an empty folder. Returns its exit code or message, and what it printed."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("tf_coalign.training.progress.LINE_SECONDS", 3600)
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["tf-coalign", *map(str, arguments)])
@@ -55,8 +56,9 @@ def test_ctrl_c_then_resume_and_export(command, example, monkeypatch, tmp_path):
         min(metrics[s][name] for s in ("val", "test") for name in ("accuracy", "macro_f1", "micro_f1")) > 0.8
     )
     assert metrics["seconds"]["fit"] > 0
+    assert f"Device: {metrics['device']}\n" in printed.out
     predictions = pd.read_csv("run/predictions.csv")
-    assert (predictions.columns.tolist(), len(predictions)) == (["id", "label", "probability"], 300)
+    assert (predictions.columns[:3].tolist(), len(predictions)) == (["id", "label", "probability"], 300)
     assert all((tmp_path / path).exists() for path in ("run/report.html", "served/1/saved_model.pb"))
     assert "a finished run. Pass --overwrite" in command(*train)[0]
 
@@ -114,6 +116,22 @@ def test_files_as_users_have_them(command, data_folder, tmp_path, folder, nodes,
     code, _ = command("train", *files, "--label", label, "--model", "gcn", "--updates", 100, "--out", "run")
     assert code == 0
     assert json.loads((tmp_path / "run" / "metrics.json").read_text())["test"]["accuracy"] > least
+
+
+@pytest.mark.parametrize("name", ["train", "compare"])
+@pytest.mark.parametrize(
+    ("flag", "message"), [("--metric", "the metrics are"), ("--preset", "must be one of")]
+)
+def test_a_wrong_choice_is_refused_without_tensorflow(fresh_python, example, tmp_path, name, flag, message):
+    script = "import sys; sys.modules['tensorflow'] = None; from tf_coalign import cli; cli.main()"
+    done = fresh_python("-c", script, name, *example, *["--out", tmp_path] * (name == "train"), flag, "rmse")
+    (line,) = done.stderr.splitlines()
+    assert done.returncode == 1 and message in line
+
+
+@pytest.mark.parametrize("flag", ["--labels", "--splits"])
+def test_inputs_that_a_new_run_would_delete_are_refused(command, example, flag):
+    assert "would delete this" in command("train", *example, flag, "run/logs/mine", "--out", "run")[0]
 
 
 def test_the_export_folder_is_checked_before_training(command, example, tmp_path):

@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tf_coalign.registry import MODELS, model_class
+
 
 @pytest.fixture(scope="session")
 def papers():
@@ -26,8 +28,10 @@ def papers():
 @pytest.fixture
 def short_epochs(monkeypatch):
     """Validates after every second update."""
-    for module in ("entrants", "plan"):
+    for module in ("fitting", "plan"):
         monkeypatch.setattr(f"tf_coalign.training.{module}.STEPS_PER_EXECUTION", 2)
+    for name in MODELS:
+        monkeypatch.setattr(model_class(name), "updates_per_epoch", 2)
 
 
 @pytest.fixture(autouse=True)

@@ -16,15 +16,17 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
-from tf_coalign.training.entrants import Entrant
 
 from tf_coalign import cli
-from tf_coalign.models import MODELS, GraphModel
+from tf_coalign.models.base import GraphModel
+from tf_coalign.models.steps import Resident
 from tf_coalign.ops.random_masks import RandomMasks
-from tf_coalign.training import distribution, following, training
+from tf_coalign.registry import model_class
+from tf_coalign.training import distribution, monitoring, training
 from tf_coalign.training.settings import Settings
+from tf_coalign.training.trials import Trial
 
-RECIPE = coalign.Recipe("all", second_hops=(0, 1), gamma=0.2, agreement=1, tau=1, alpha=0.4, beta=0.1)
+RECIPE = coalign.Recipe("all", first_hops=(1,), second_hops=(0, 1), gamma=0.2, agreement=1, tau=1)
 OPTIONS = {"cogl": {"pairs": "nearest"}, "hane": {"hidden": 8}, "coalign": {"recipe": RECIPE}}
 SAMPLED = {"batch_size": 36, "fanout": (3, 3)}
 
@@ -40,18 +42,37 @@ def flat(model):
     return np.concatenate([weight.numpy().ravel() for weight in model.trainable_weights])
 
 
+def check_second_device(graph):
+    """Compiled steps read the weights and the graph on that device, and nothing may move by itself."""
+    tf.config.set_soft_device_placement(False)
+    second, place, devices = tf.distribute.OneDeviceStrategy("CPU:1"), Resident.__init__, set()
+
+    def watched(resident, data):
+        place(resident, data)
+        devices.update(tensor.device for tensor in resident.tensors)
+
+    switching = {"options": {"recipe": ["plain", "content-only"]}}
+    with patch.object(Resident, "__init__", watched):
+        for name, options in [("coalign", switching), ("aggregates", {}), ("content", SAMPLED)]:
+            run = training.train(graph, Settings(name, updates=20, **options), strategy=second)
+            devices.update(weight.value.device for weight in run.model.weights)
+            assert run.metrics["val"]["accuracy"] > 0.6, run.metrics
+    assert [device[-5:] for device in devices] == ["CPU:1"], devices
+    tf.config.set_soft_device_placement(True)
+
+
 def check_one_step(strategy, graph):
     """With the same batch and dropout on both replicas, a step is the single device's."""
     for name, options in OPTIONS.items():
 
         def make(name=name, options=options):
-            return MODELS[name](graph.spec, seed=0, **options)
+            return model_class(name)(graph.spec, seed=0, **options)
 
         alone = plain_descent(make, run_eagerly=True)
         with strategy.scope():
             together = plain_descent(make, run_eagerly=True)
         start = flat(alone)
-        with patch.object(GraphModel, "_noise", lambda self: RandomMasks(0)):
+        with patch.object(GraphModel, "step_masks", lambda self: RandomMasks(0)):
             logs = [m.train_on_batch(graph.tensor("train"), return_dict=True) for m in (alone, together)]
         assert np.abs(flat(alone) - start).max() > 1e-3
         np.testing.assert_allclose(flat(together), flat(alone), atol=1e-6)
@@ -87,24 +108,28 @@ def check_sharding(strategy, graph):
 
 
 def check_training(strategy, graph, folder):
-    for name, options in OPTIONS.items():
-        settings = Settings(name, updates=10, learning_rate=0.05, options=options, **SAMPLED)
-        run = training.train(graph, settings, out=folder / name, strategy=strategy)
+    """With two optimizers, and the default's search, cut to one recipe."""
+    for name, options in [("cogl", OPTIONS["cogl"]), ("coalign", {})]:
+        settings = Settings(name, updates=10, learning_rate=0.05, options=options)
+        with patch("tf_coalign.training.portfolio.suitable_recipes", lambda *_: (RECIPE,)):
+            run = training.train(graph, settings, out=folder / name, strategy=strategy)
         assert run.metrics["val"]["accuracy"] > 0.6, run.metrics
+        assert run.metrics["device"].startswith("2 replicas on CPU") and run.metrics["plan"]["batch_size"]
+        assert (training.SAMPLED_ONLY in run.metrics["verdict"]) == (name == "coalign")
 
 
 def lose_a_worker(strategy, graph, folder, command):
     """Trains once to the end, then by the command, during which the second worker is killed."""
     settings = Settings("gcn", updates=40, **SAMPLED)
     training.train(graph, settings, out=folder / "whole", strategy=strategy)
-    following.CHECKPOINT_SECONDS, leave = 0, Entrant.leave
+    monitoring.CHECKPOINT_SECONDS, record = 0, Trial.record
 
-    def leave_or_die(entrant):
-        if entrant.done == 20 and not distribution.is_chief(strategy):
+    def record_or_die(trial, epoch):
+        record(trial, epoch)
+        if trial.done == 20 and not distribution.is_chief(strategy):
             os.kill(os.getpid(), signal.SIGKILL)
-        leave(entrant)
 
-    Entrant.leave, distribution.default_strategy, sys.argv[1:] = leave_or_die, lambda: strategy, command
+    Trial.record, distribution.default_strategy, sys.argv[1:] = record_or_die, lambda: strategy, command
     cli.main()
 
 
@@ -119,10 +144,12 @@ def main(nodes, edges, folder, *command):
     graph = coalign.read_graph(nodes, edges, label="topic")
     folder = Path(folder, "chief" if distribution.is_chief(strategy) else "other")
     if not command:
+        check_second_device(graph)
         check_one_step(strategy, graph)
     check_sharding(strategy, graph)
-    check_training(strategy, graph, folder)
-    if command:
+    if not command:
+        check_training(strategy, graph, folder)
+    else:
         with pytest.raises(coalign.TrainingError, match="workers have different"):
             training.train(graph, Settings("gcn", int(distribution.is_chief(strategy))), strategy=strategy)
         lose_a_worker(strategy, graph, folder, command)

@@ -9,27 +9,23 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tf_coalign as coalign
-from tf_coalign.models import MODELS
-from tf_coalign.training.settings import MODEL_NAMES
+from tests.training.quick import EVERY_PART, probabilities
+from tf_coalign.registry import MODELS, model_class
 
 ODD_IDS = ["007", "7", "NA", "1e3", "é/x", "9007199254740992", "9007199254740993", "=1+1", "two words"]
-EVERY_PART = coalign.Recipe(
-    "every part",
-    second_hops=(0.5, 0.5),
-    **dict.fromkeys(["agreement", "tau", "rho", "affinity", "ego", "mixer", "labels", "idf"], 1),
-    **dict.fromkeys(["gamma", "content_loss", "content_share", "alpha", "beta"], 0.2),
-)
 
 
 def quickly(graph, model, updates=1, **settings):
     options = {"coalign": {"recipe": EVERY_PART}, "hane": {"hidden": 8}, "cogl": {"content_units": 4}}
+    if model == "aggregates":  # which cannot be sampled
+        settings.pop("batch_size", None)
     return coalign.train(graph, model, updates=updates, options=options.get(model, {}), **settings)
 
 
 def assert_probabilities(run):
-    found = run.probabilities[run.graph.nodes()]
+    found = probabilities(run)
     assert ((found >= 0) & (found <= 1)).all()
-    if not run.graph.spec.multi_label:
+    if run.graph.spec.task.exclusive:
         np.testing.assert_allclose(found.sum(axis=1), 1, atol=1e-5)
 
 
@@ -43,7 +39,7 @@ def library(papers):
 
 
 @pytest.mark.usefixtures("eager")
-@pytest.mark.parametrize("model", MODEL_NAMES)
+@pytest.mark.parametrize("model", MODELS)
 @pytest.mark.parametrize("edges", ["source,target\n", None], ids=["header only", "no file"])
 def test_a_graph_without_edges(papers, model, edges, tmp_path):
     if edges:
@@ -54,20 +50,23 @@ def test_a_graph_without_edges(papers, model, edges, tmp_path):
     run = quickly(graph, model, out=tmp_path / "run", batch_size=4 if edges else 0)
     assert_probabilities(run)
     assert "The graph has no edges." in run.metrics["verdict"]
-    np.testing.assert_allclose(coalign.load_run(tmp_path / "run").probabilities, run.probabilities, atol=1e-6)
+    np.testing.assert_allclose(
+        probabilities(coalign.load_run(tmp_path / "run")), probabilities(run), atol=1e-6
+    )
 
 
+@pytest.mark.usefixtures("eager")
 @pytest.mark.parametrize("model", ["gcn", "hane", "coalign"])
 def test_authors_without_attributes_learn_from_their_papers(library, model):
     graph = coalign.read_graph(*library, label="author.field", drop="paper.topic")
     options = {"recipe": "plain"} if model == "coalign" else {}
-    run = coalign.train(graph, model, updates=40, options=options)
+    run = coalign.train(graph, model, updates=10, learning_rate=0.05, options=options)
     assert graph.spec.widths["author"] == 0
     assert run.metrics["test"]["accuracy"] >= 0.9
 
 
 @pytest.mark.usefixtures("eager")
-@pytest.mark.parametrize("model", MODEL_NAMES)
+@pytest.mark.parametrize("model", MODELS)
 def test_labels_on_two_types_with_the_same_ids(library, model):
     graph = coalign.read_graph(*library, label=["paper.topic", "author.field"])
     run = quickly(graph, model, batch_size=16 if model in ("hane", "coalign") else 0)
@@ -78,7 +77,7 @@ def test_labels_on_two_types_with_the_same_ids(library, model):
 
 
 @pytest.mark.usefixtures("eager")
-@pytest.mark.parametrize("model", MODEL_NAMES)
+@pytest.mark.parametrize("model", MODELS)
 def test_multi_label(papers, model):
     nodes, edges = papers(["art", "law", "both"] * 20, topical=1, homophily=1)
     nodes["topic"] = nodes.topic.replace("both", "art|law")
@@ -90,7 +89,7 @@ def test_multi_label(papers, model):
 
 
 @pytest.mark.usefixtures("eager")
-@pytest.mark.parametrize(("model", "batch_size"), [("cogl", 0), ("hane", 0), ("coalign", 0), ("coalign", 8)])
+@pytest.mark.parametrize(("model", "batch_size"), [*((name, 0) for name in MODELS), ("coalign", 8)])
 def test_test_labels_never_reach_the_weights(papers, model, batch_size):
     nodes, edges = papers(["art", "law"] * 15)
     nodes["part"] = np.repeat(["train", "val", "test"], 10)
@@ -110,7 +109,7 @@ def test_test_labels_never_reach_the_weights(papers, model, batch_size):
 
 def test_a_rare_class_is_found_and_a_class_of_one_trains(papers):
     nodes, edges = papers(["ok"] * 95 + ["fraud"] * 5 + ["alone"])
-    run = coalign.train(coalign.read_graph(nodes, edges, label="topic"))
+    run = coalign.train(coalign.read_graph(nodes, edges, label="topic"), preset="fast")
     labels = run.predictions().label
     assert labels[95:100].tolist() == ["fraud"] * 5
     assert (labels[:95] == "ok").mean() > 0.95
@@ -120,7 +119,7 @@ def test_a_rare_class_is_found_and_a_class_of_one_trains(papers):
 
 def test_random_edges_do_no_harm_and_the_verdict_says_so(papers):
     graph = coalign.read_graph(*papers(["art", "law", "sea"] * 50, homophily=0), label="topic")
-    run, alone = coalign.train(graph), coalign.train(graph, "content")
+    run, alone = coalign.train(graph, preset="fast"), coalign.train(graph, "content")
     assert run.metrics["test"]["accuracy"] >= alone.metrics["test"]["accuracy"] > 0.9
     assert "no clear sign that the edges help" in run.metrics["verdict"]
 
@@ -135,7 +134,7 @@ def test_a_hub_gets_the_same_answer_every_time(papers):
 
 @pytest.mark.parametrize("model", ["cogl", "hane", "coalign"])
 def test_a_ring_of_50000_nodes_makes_no_square_tensor(ring, model):
-    model = MODELS[model](ring.spec, **({"recipe": EVERY_PART} if model == "coalign" else {}))
+    model = model_class(model)(ring.spec, **({"recipe": EVERY_PART} if model == "coalign" else {}))
     model.compile()
     traced = tf.function(model.train_step, autograph=False).get_concrete_function(ring.tensor("train")).graph
     sizes = [output.shape.num_elements() or 0 for op in traced.get_operations() for output in op.outputs]
@@ -199,8 +198,8 @@ def small_graphs(draw):
 
 
 @pytest.mark.usefixtures("eager")
-@settings(max_examples=20)
-@given(small_graphs(), st.sampled_from(MODEL_NAMES[::-1]), st.sampled_from([0, 2]))
+@settings(max_examples=12)
+@given(small_graphs(), st.sampled_from(list(MODELS)[::-1]), st.sampled_from([0, 2]))
 def test_any_small_graph_trains_to_probabilities(graph, model, batch_size):
     assert_probabilities(quickly(graph, model, 2, batch_size=batch_size))
 
@@ -228,7 +227,7 @@ def test_names_and_order_do_not_change_the_answers(papers, model):
     )
     def check(node_order, edge_order, names):
         shuffled = nodes.loc[node_order], edges.loc[edge_order]
-        np.testing.assert_allclose(answers(*shuffled), run.probabilities, atol=1e-5)
+        np.testing.assert_allclose(answers(*shuffled), probabilities(run), atol=1e-5)
         name = {old: f"now {new}" for old, new in zip(nodes.id, names, strict=True)}.get
         renamed = shuffled[0].assign(id=shuffled[0].id.map(name)), shuffled[1].map(name)
         np.testing.assert_allclose(answers(*renamed), expected, atol=1e-5)

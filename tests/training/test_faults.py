@@ -11,7 +11,8 @@ import pandas as pd
 import pytest
 
 import tf_coalign as coalign
-from tf_coalign.training import following, training
+from tf_coalign.training import monitoring, training
+from tf_coalign.training.folder import FORMAT
 from tf_coalign.training.settings import Settings
 
 pytestmark = pytest.mark.usefixtures("eager")
@@ -112,6 +113,8 @@ def test_the_working_directory_can_be_the_run_folder(example_graph, tmp_path, mo
         ({"options": {"dropout": "half"}}, "`dropout` must be a number"),
         ({"options": {"dropout": 1}}, "`dropout` must be at least 0 and below 1"),
         ({"fanout": (5, 0)}, "`fanout`"),
+        ({"metric": "rmse"}, "the metrics are"),
+        ({"preset": "slow"}, "The preset must be"),
         ({"model": "coalign", "options": {"recipe": "none"}}, "`recipe` must be one of"),
         ({"learning_rate": 1e30}, "NaN or infinite.*learning rate"),
     ],
@@ -134,15 +137,15 @@ def test_other_folders_and_files_are_left_alone(example_graph, tmp_path):
 @pytest.mark.parametrize(("room", "named"), [(2000, "checkpoint.npz"), (0, "logs")])
 def test_a_full_disk_leaves_the_earlier_checkpoint(example_graph, tmp_path, monkeypatch, room, named):
     """After the first checkpoint, the system refuses to let any file grow beyond `room` bytes."""
-    save, limits, earlier = following.save_checkpoint, resource.getrlimit(resource.RLIMIT_FSIZE), []
+    save, limits, earlier = monitoring.save_checkpoint, resource.getrlimit(resource.RLIMIT_FSIZE), []
 
     def save_and_fill(path, *state):
         save(path, *state)
         earlier.append(path.read_bytes())
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
 
-    monkeypatch.setattr(following, "CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr(following, "save_checkpoint", save_and_fill)
+    monkeypatch.setattr(monitoring, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(monitoring, "save_checkpoint", save_and_fill)
     with pytest.raises(OSError, match="File too large") as caught:
         try:
             coalign.train(example_graph, "content", updates=4, out=tmp_path)
@@ -154,8 +157,8 @@ def test_a_full_disk_leaves_the_earlier_checkpoint(example_graph, tmp_path, monk
 
 
 def test_a_newer_format_is_refused(finished):
-    edit_json(finished / "run.json", format=2)
-    with pytest.raises(coalign.InputError, match=r"format 2, and this release reads 1\. Upgrade"):
+    edit_json(finished / "run.json", format=FORMAT + 1)
+    with pytest.raises(coalign.InputError, match=f"and this release reads {FORMAT}. Upgrade"):
         coalign.load_run(finished)
 
 

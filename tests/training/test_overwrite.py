@@ -7,7 +7,7 @@ import signal
 import pytest
 
 import tf_coalign as coalign
-from tf_coalign.training import following, training
+from tf_coalign.training import monitoring, training
 from tf_coalign.training.board import Curves
 from tf_coalign.training.folder import REPLACEMENT, RunFolder, write_json
 from tf_coalign.training.run import Run
@@ -132,7 +132,7 @@ def test_divergence_a_full_disk_and_ctrl_c_keep_the_finished_run(example_graph, 
     assert coalign.train(example_graph, out=out, resume=True, **QUICK).history == old.history
 
     epochs, titles = [], []
-    monkeypatch.setattr(following.Curves, "add_epoch", lambda _, trial: epochs.append(trial.done))
+    monkeypatch.setattr(monitoring.Curves, "add_epoch", lambda _, trial: epochs.append(trial.done))
     new = training.train(
         example_graph,
         Settings(seed=1, **QUICK),

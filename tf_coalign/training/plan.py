@@ -99,6 +99,7 @@ def make_plan(graph: Graph, model: Any, settings: Settings, replicas: int = 1) -
         batch_size, sampled = settings.batch_size, settings.batch_size > 0
     else:
         large = stored_values(graph, content=content) > model.whole_graph_up_to
+        large |= any(map(is_large, graph.features.values()))  # which stay on disk
         asked = settings.fanout is not None or replicas > 1
         sampled = asked or large or memory_needed(graph, model, settings, sampled=False) > free
     if (needed := memory_needed(graph, model, settings, sampled=sampled)) > free:

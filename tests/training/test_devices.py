@@ -102,7 +102,7 @@ def test_the_cards_memory_decides_the_plan(cards, monkeypatch):
     monkeypatch.setattr(devices, "available_memory", lambda: 2**40)
     cards("L4", limit=whole, used=1)
     assert plan.make_plan(graph, coalign.GCN, settings).batch_size
-    with pytest.raises(coalign.TrainingError, match="free on the GPU. Pass --batch-size 512"):
+    with pytest.raises(coalign.TrainingError, match=r"free on the GPU\. Pass --batch-size 512"):
         plan.make_plan(graph, coalign.GCN, Settings("gcn", batch_size=0))
     cards("L4", limit=sampled - 1)
     with pytest.raises(coalign.TrainingError, match="CUDA_VISIBLE_DEVICES=-1"):
@@ -116,11 +116,11 @@ def test_the_cards_memory_decides_the_plan(cards, monkeypatch):
         (tf.errors.InternalError(None, None, "Dst tensor is not initialized."), 8, "a smaller --batch-size"),
     ],
 )
-def test_running_out_gives_the_way_out(cards, monkeypatch, error, batch_size, way):
+def test_running_out_gives_the_way_out(monkeypatch, error, batch_size, way):
     def fit(*_, **__):
         raise error
 
-    cards("L4")
+    monkeypatch.setattr(devices, "on_gpu", lambda: True)
     monkeypatch.setattr(coalign.GCN, "fit", fit)
     with pytest.raises(coalign.TrainingError, match=f"The GPU ran out of memory.*{way}.*on the CPU"):
         coalign.train(plain_graph(), "gcn", batch_size=batch_size)

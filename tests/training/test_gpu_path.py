@@ -21,7 +21,11 @@ from tf_coalign.ops.sparse_adjacency import in_xla
 from tf_coalign.registry import MODELS, model_class
 from tf_coalign.training.plan import precomputes
 
-OPTIONS = {"coalign": {"recipe": [EVERY_PART, "plain"]}, "hane": {"hidden": 8}, "residual": {"depth": 1}}
+OPTIONS = {
+    "coalign": {"recipe": [EVERY_PART, coalign.Recipe("other", second_hops=(1,))]},
+    "hane": {"hidden": 8},
+    "residual": {"depth": 1},
+}
 INPUT_PIPELINE = re.compile(r"Dataset|Iterator")  # `tf.data` runs on the host on purpose
 NEVER_RUN = {"Placeholder", "PlaceholderWithDefault"}  # a traced function's arguments
 
@@ -33,12 +37,18 @@ def gpu_kernels(op):
     ]
 
 
-def has_gpu_kernel(op, attrs):
-    def allows(constraint):
-        given = tf.nest.flatten(attrs.get(constraint.name, []))
-        return {tf.as_dtype(one).as_datatype_enum for one in given} <= {*constraint.allowed_values.list.type}
+def types(attr):
+    """The numbers of the dtypes in an attribute, which is an `AttrValue` in a traced operation."""
+    if isinstance(attr, tf.compat.v1.AttrValue):
+        return {attr.type, *attr.list.type} - {0}
+    return {tf.as_dtype(one).as_datatype_enum for one in tf.nest.flatten(attr)}
 
-    return any(all(map(allows, kernel.constraint)) for kernel in gpu_kernels(op))
+
+def has_gpu_kernel(op, attrs):
+    return any(
+        all(types(attrs[limit.name]) <= {*limit.allowed_values.list.type} for limit in kernel.constraint)
+        for kernel in gpu_kernels(op)
+    )
 
 
 def on_the_host_on_purpose(op, outputs, graph):
@@ -56,11 +66,13 @@ def gpu_faults():
     faults, compiled = set(), set()
 
     def check(op, inputs, attrs, outputs, op_name=None, graph=None):
-        attrs = dict(zip(attrs[::2], attrs[1::2], strict=True)) if attrs else {}
+        op = tf.compat.as_str(op)
+        attrs = dict(zip(map(tf.compat.as_str, attrs[::2]), attrs[1::2], strict=True)) if attrs else {}
         if in_xla():
             compiled.add(op)
         if op.startswith("LookupTable") or (
-            re.search("Variable|Resource", op) and tf.as_dtype(attrs.get("dtype", 1)) in (tf.int32, tf.string)
+            re.search("Variable|Resource", op)
+            and types(attrs.get("dtype", [])) & types([tf.int32, tf.string])
         ):
             faults.add(f"{op} uses a resource that can only live on the host")
         elif not (in_xla() or on_the_host_on_purpose(op, outputs, graph) or has_gpu_kernel(op, attrs)):

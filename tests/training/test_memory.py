@@ -2,6 +2,7 @@
 
 import gc
 import threading
+import weakref
 
 import keras
 import tensorflow as tf
@@ -18,7 +19,11 @@ def alive():
     kinds = [type(one) for one in gc.get_objects()]
     return {
         **{kind: sum(issubclass(k, kind) for k in kinds) for kind in (tf.Graph, keras.Model, tf.Variable)},
-        "gradients": len(_gradient_registry._registry),
+        # Keras's optimizer leaves one more entry in each trace, by `all_reduce`, which holds no graph.
+        "gradients": sum(
+            type(entry["type"]) is weakref.CallableProxyType
+            for entry in _gradient_registry._registry.values()
+        ),
         "functions": len(context.context().list_function_names()),
         "threads": threading.active_count(),
     }
@@ -30,6 +35,14 @@ def test_a_second_fit_leaves_no_more_than_the_first(tmp_path):
         coalign.train(graph, "gcn", seed=seed, updates=2, out=tmp_path / str(seed))
         counts.append(alive())
     assert counts[1] == counts[0]
+
+    model = coalign.GCN(graph.spec)  # what is still held is counted
+    model.compile()
+    step = tf.function(model.train_step, jit_compile=True, autograph=False)
+    step.get_concrete_function(graph.tensor("train"))
+    assert all(
+        count > counts[0][kind] for kind, count in alive().items() if kind not in ("functions", "threads")
+    )
 
 
 def test_compiled_programs_are_dropped_unless_another_thread_may_run_one(monkeypatch):
@@ -67,5 +80,5 @@ def test_traced_operations_keep_no_python_stack():
 
     before = frames()
     with WithoutOpTraces():
-        assert len(frames()) < len(before) / 5
+        assert 0 < len(frames()) < len(before) / 5
     assert frames() == before

@@ -4,6 +4,7 @@ Both rest on internals of the TensorFlow series that the package pins, and `test
 fails if they change.
 """
 
+import inspect
 import sys
 import threading
 import traceback
@@ -18,15 +19,16 @@ COMPILER_TYPE = 0x6B406BD7CBE180FF
 
 
 class WithoutOpTraces(tf_stack.StackTraceFilter):  # type: ignore[misc]
-    """A context in which the operations that this thread traces do not record who made them.
+    """A context in which the operations that this thread traces keep almost none of the Python stack.
 
     Compiling a function copies each operation's Python stack as text, and never frees it: about 20 kB an
     operation. Python's own tracebacks are not affected.
     """
 
     def get_filtered_filenames(self) -> set[str]:
+        """All modules but the one that makes every operation, since XLA crashes on a stack of no frames."""
         files = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
-        return {file for file in files if isinstance(file, str)}
+        return {file for file in files if isinstance(file, str)} - {inspect.getfile(tf.Operation)}
 
 
 def drop_compiled_programs() -> None:

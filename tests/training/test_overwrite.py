@@ -144,6 +144,7 @@ def test_divergence_a_full_disk_and_ctrl_c_keep_the_finished_run(example_graph, 
     assert coalign.load_run(out).metrics["seed"] == 1 and not (out / REPLACEMENT).exists()
 
 
+@pytest.mark.usefixtures("eager")
 def test_sigkill_during_the_switch(example_files, example_graph, tmp_path, fresh_python):
     script = """
 import os, signal
@@ -153,12 +154,24 @@ folder.link_or_copy = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
 cli.main()
 """
     out, (nodes, edges) = tmp_path / "run[1]", example_files
-    coalign.train(example_graph, "content", updates=10, out=out)
-    train = ["train", "--edges", edges, "--label", "topic", "--model", "gcn", "--updates", 10, "--out", out]
+    coalign.train(example_graph, "gcn", updates=2, out=out)
+    train = [
+        "train",
+        "--edges",
+        edges,
+        "--label",
+        "topic",
+        "--model",
+        "content",
+        "--updates",
+        2,
+        "--out",
+        out,
+    ]
     refused = fresh_python("-c", script, *train, "--overwrite", "--nodes", out / "predictions.csv")
     assert "would delete this" in refused.stderr
     assert fresh_python("-c", script, *train, "--overwrite", "--nodes", nodes).returncode == -signal.SIGKILL
     run = coalign.load_run(out)
-    assert (run.metrics["model"], run.folder) == ("gcn", out)
-    coalign.train(example_graph, "gcn", updates=10, out=out, resume=True)
+    assert (run.metrics["model"], run.folder) == ("content", out)
+    coalign.train(example_graph, "content", updates=2, out=out, resume=True)
     assert REPLACEMENT not in (out / "report.html").read_text() and not (out / REPLACEMENT).exists()

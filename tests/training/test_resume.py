@@ -131,6 +131,7 @@ def test_sigkill_during_a_checkpoint(example_files, example_graph, tmp_path, fre
     script = """
 import itertools, os, signal
 from tf_coalign import cli, files
+cli.process.configure()
 from tf_coalign.training import monitoring
 monitoring.CHECKPOINT_SECONDS, count = 0, itertools.count(1)
 def flush(path):

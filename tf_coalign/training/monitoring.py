@@ -42,13 +42,14 @@ class Monitor(keras.callbacks.Callback):
         self.curves, self.saved = Curves(out / "logs") if out else None, time.monotonic()
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        fitter, trial, stopping = self.fitter, self.fitter.trial, self.interrupted.is_set()
+        fitter, trial = self.fitter, self.fitter.trial
         if trial is not None and trial.status != "diverged":
             score = f"{metric_name(fitter.validation.metric)} {trial.best_epoch['val_quality']:.3f}"
             text = f"{trial.name}: validation {score} after {trial.done:,} updates"
             self.display.show(text, trial.done, trial.candidate.updates)
             if self.curves:
                 self.curves.add_epoch(trial)
+        stopping = self.interrupted.is_set()
         if self.out and (stopping or time.monotonic() - self.saved >= CHECKPOINT_SECONDS):
             save_checkpoint(self.out / CHECKPOINT, self.trials, fitter.plans)
             self.saved = time.monotonic()

@@ -11,7 +11,7 @@ from tensorflow.python.framework.ops import _gradient_registry
 
 import tf_coalign as coalign
 from tests.small_graphs import plain_graph
-from tf_coalign.training.compiler_memory import WithoutOpTraces, drop_compiled_programs
+from tf_coalign.training.compiler_memory import drop_compiled_programs, without_op_stacks
 
 
 def alive():
@@ -76,9 +76,8 @@ def test_compiled_programs_are_dropped_unless_another_thread_may_run_one(monkeyp
 def test_traced_operations_keep_no_python_stack():
     def frames():
         traced = tf.function(lambda: tf.negative(1.0), autograph=False).get_concrete_function()
-        return [frame.filename for frame in traced.graph.get_operations()[0].traceback]
+        return len(traced.graph.get_operations()[0].traceback or ())
 
-    before = frames()
-    with WithoutOpTraces():
-        assert 0 < len(frames()) < len(before) / 5
-    assert frames() == before
+    with without_op_stacks():
+        assert not frames()
+    assert frames()

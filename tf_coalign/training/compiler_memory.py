@@ -4,31 +4,35 @@ Both rest on internals of the TensorFlow series that the package pins, and `test
 fails if they change.
 """
 
-import inspect
 import sys
 import threading
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import tensorflow as tf
 from tensorflow.core.framework import tensor_pb2
+from tensorflow.python.client import pywrap_tf_session
 from tensorflow.python.eager import context
-from tensorflow.python.util import tf_stack
 
 # TensorFlow knows a resource's type by `Hash64(typeid(T).name())`. This is that of its `XlaDeviceCompiler`.
 COMPILER_TYPE = 0x6B406BD7CBE180FF
+_SET_STACK_TRACE = pywrap_tf_session.TF_SetOpStackTrace
 
 
-class WithoutOpTraces(tf_stack.StackTraceFilter):  # type: ignore[misc]
-    """A context in which the operations that this thread traces keep almost none of the Python stack.
+@contextmanager
+def without_op_stacks() -> Iterator[None]:
+    """Operations that are traced meanwhile keep no Python stack, like those of a loaded SavedModel.
 
-    Compiling a function copies each operation's Python stack as text, and never frees it: about 20 kB an
-    operation. Python's own tracebacks are not affected.
+    Compiling a function copies each operation's stack as text, and never frees it: about 20 kB an operation.
+    Python's own tracebacks are not affected. TensorFlow's `StackTraceFilter` is no way out, because XLA
+    crashes on a stack that was filtered to nothing.
     """
-
-    def get_filtered_filenames(self) -> set[str]:
-        """All modules but the one that makes every operation, since XLA crashes on a stack of no frames."""
-        files = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
-        return {file for file in files if isinstance(file, str)} - {inspect.getfile(tf.Operation)}
+    pywrap_tf_session.TF_SetOpStackTrace = lambda operation, stack: None
+    try:
+        yield
+    finally:
+        pywrap_tf_session.TF_SetOpStackTrace = _SET_STACK_TRACE
 
 
 def drop_compiled_programs() -> None:

@@ -15,7 +15,7 @@ from tf_coalign.graph.storage import save_graph
 from tf_coalign.models.ensemble import Ensemble
 from tf_coalign.training.board import write_projector
 from tf_coalign.training.checkpoint import Checkpoint
-from tf_coalign.training.compiler_memory import WithoutOpTraces
+from tf_coalign.training.compiler_memory import without_op_stacks
 from tf_coalign.training.devices import describe_devices, explaining_out_of_memory, on_device_of
 from tf_coalign.training.distribution import explaining_lost_workers, is_chief, require_agreement
 from tf_coalign.training.ensembling import Member, choose_members
@@ -57,7 +57,7 @@ def train(
         folder.claim() if folder else nullcontext(),
         explaining_lost_workers(strategy),
         on_device_of(strategy),
-        WithoutOpTraces(),
+        without_op_stacks(),
         ProgressDisplay("Preparing", verbose=verbose and chief) as display,
     ):
         checkpoint = Checkpoint()

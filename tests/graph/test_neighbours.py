@@ -5,7 +5,7 @@ from sklearn.preprocessing import normalize
 
 from tests.reference import dense
 from tf_coalign.graph.neighbours import knn as neighbours
-from tf_coalign.graph.neighbours.cosine import similarity_rank
+from tf_coalign.graph.neighbours.cosine import similarity_rank, unit_rows
 from tf_coalign.graph.neighbours.knn import nearest_neighbours
 
 
@@ -49,6 +49,14 @@ def test_approximate_search_is_nearly_as_close(monkeypatch, sparse):
     found = nearest_neighbours(unit.astype(np.float32), exact=False)
     assert 0.95 < found.sum() / best_ten(unit).sum() <= 1.0001
     assert not found.diagonal().any()
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+def test_unit_rows_are_scikit_learns_to_the_bit(form):
+    """Stored runs search their neighbours again, and rounding decides ties."""
+    rng = np.random.default_rng(0)
+    counts, idf = np.float32(rng.poisson(0.1, (500, 40))), np.float32(rng.uniform(1, 5, 40))
+    np.testing.assert_array_equal(dense(unit_rows(form(counts), idf)), dense(normalize(form(counts * idf))))
 
 
 def test_rank_counts_ties_as_half():

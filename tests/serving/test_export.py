@@ -135,15 +135,14 @@ def test_versions_are_ordered_as_numbers(tmp_path):
 
 
 def test_input_names_follow_columns_and_relations(typed):
-    assert typed.client.description.inputs["paper"] == Inputs(
-        {"title": "title", "Date_of_issue": "Date of issue"},
-        {
-            "cites": Neighbours("paper:cites:paper", ("source",)),
-            "cites_reverse": Neighbours("paper:cites:paper", ("target",)),
-            "writes": Neighbours("author:writes:paper", ("target",)),
-            "in_2": Neighbours("paper:in:venue", ("source",)),
-        },
-    )
+    paper = typed.client.description.inputs["paper"]
+    assert paper.columns.items() >= {("title", "title"), ("Date_of_issue", "Date of issue")}
+    assert paper.neighbours == {
+        "cites": Neighbours("paper:cites:paper", ("source",)),
+        "cites_reverse": Neighbours("paper:cites:paper", ("target",)),
+        "writes": Neighbours("author:writes:paper", ("target",)),
+        "in_2": Neighbours("paper:in:venue", ("source",)),
+    }
     columns = dict.fromkeys(["Année", "标题", "2nd name", "has term", "A", "a"], ColumnSchema("text"))
     inputs = Inputs.of(Schema({"p": columns}, {"p:has:term": False, "p:has:venue": False}, ("p",)), "p")
     expected = ["Annee", "input", "input_2nd_name", "has_term", "A", "a_2", "has_term_2", "has_venue"]

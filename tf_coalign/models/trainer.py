@@ -1,8 +1,8 @@
 """Keras's `compile`, `fit`, `evaluate` and `predict`, for datasets of GraphTensors."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 from weakref import WeakKeyDictionary
 
 import keras
@@ -61,7 +61,7 @@ class GraphTrainer(keras.Model):
         *,
         loss: Any = None,
         metrics: Sequence[Any] | None = None,
-        jit_compile: bool | None = None,
+        jit_compile: bool | Literal["auto"] | None = None,
         steps_per_execution: int = STEPS_PER_EXECUTION,
         run_eagerly: bool = False,
     ) -> None:
@@ -89,7 +89,8 @@ class GraphTrainer(keras.Model):
             run_eagerly=run_eagerly,
             auto_scale_loss=False,
         )
-        self.user_loss, self._user_metrics = loss and keras.losses.get(loss), lambda: extra
+        self.user_loss = loss and keras.losses.get(loss)
+        self._user_metrics: Callable[[], list[Any]] = lambda: extra  # Keras would track a list
         self._residents: Any = WeakKeyDictionary()
         if not self.optimizer.built:
             self.optimizer.build(self.optimized_weights)

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from sklearn.preprocessing import normalize
 
 from tf_coalign.errors import ServingError
 from tf_coalign.graph.graph import Graph
+from tf_coalign.graph.neighbours.cosine import unit_vectors
 from tf_coalign.models.base import GraphModel
 from tf_coalign.ops.feature_matrix import DenseFeatures
 from tf_coalign.ops.random_masks import RandomMasks
@@ -68,7 +68,7 @@ class TypeSignatures:
         self.logits, self.embedding = (
             host_variable(stored.outputs[name][span]) for name in ("logits", "embedding")
         )
-        self.index = DenseIndex(normalize(stored.outputs["embedding"][span]))
+        self.index = DenseIndex(unit_vectors(stored.outputs["embedding"][span]))
         self.names = host_variable(graph.tables.nodes[node_type].ids.to_numpy(object))
         specs = {name: self.views.encoder.specs[column] for name, column in self.inputs.columns.items()}
         self.specs = specs | dict.fromkeys(self.inputs.neighbours, STRINGS) or {ID: STRINGS}

@@ -7,10 +7,9 @@ import numpy as np
 import scipy.sparse as sp
 import tensorflow as tf
 from numpy.typing import NDArray
-from sklearn.preprocessing import normalize
 
 from tf_coalign.arrays import BLOCK_VALUES, row_blocks, stack_rows
-from tf_coalign.graph.batches.subgraph import Matrix
+from tf_coalign.graph.batches.subgraph import Matrix, entry_rows
 
 KNOTS = 64
 RANDOM_PAIRS = 20_000
@@ -18,12 +17,18 @@ RANDOM_PAIRS = 20_000
 
 def unit_rows(features: Matrix, to_tfidf: NDArray[Any]) -> Matrix:
     """Rows as TF-IDF of length one, so that a dot product is the content cosine. Empty rows stay empty."""
-    if sp.issparse(features):
-        weighted = features.data * to_tfidf[features.indices]
-        return normalize(sp.csr_array((weighted, features.indices, features.indptr), shape=features.shape))
-    return stack_rows(
-        (normalize(rows * to_tfidf, copy=False) for rows in row_blocks(features)), features.shape
-    )
+    if not sp.issparse(features):
+        return stack_rows((unit_vectors(rows * to_tfidf) for rows in row_blocks(features)), features.shape)
+    weighted, row = features.data * to_tfidf[features.indices], entry_rows(features)
+    lengths = np.sqrt(np.bincount(row, weighted**2))
+    weighted /= np.where(lengths > 0, lengths, 1)[row]
+    return sp.csr_array((weighted, features.indices.copy(), features.indptr.copy()), shape=features.shape)
+
+
+def unit_vectors(rows: NDArray[Any]) -> NDArray[Any]:
+    """Dense rows scaled to length one. Rows of zeros stay."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    return rows / np.where(lengths > 0, lengths, 1)[:, None]
 
 
 def pair_cosines(unit: Matrix, left: NDArray[Any], right: NDArray[Any]) -> NDArray[np.float32]:

@@ -12,7 +12,7 @@ import tensorflow as tf
 from tf_coalign.errors import InputError
 from tf_coalign.graph._tfgnn import tfgnn
 from tf_coalign.graph.batches.packing import LABELS
-from tf_coalign.graph.neighbours.cosine import similarity_knots, similarity_rank, unit_rows
+from tf_coalign.graph.neighbours.cosine import similarity_knots, similarity_rank, unit_vectors
 from tf_coalign.graph.neighbours.knn import CONTENT_NEIGHBOURS, LEAST_COSINE
 from tf_coalign.graph.quantile_bins import quantile_bins
 from tf_coalign.graph.spec import EdgeSetSpec, GraphSpec
@@ -44,7 +44,7 @@ def plain_spec(graph: tfgnn.GraphTensor | tfgnn.GraphTensorSpec) -> GraphSpec:
     return replace(
         spec,
         node_count=int(view.count),
-        similarity_knots={name: similarity_knots(unit_rows(x, np.float32(1))) for name, x in values.items()},
+        similarity_knots={name: similarity_knots(unit_vectors(x)) for name, x in values.items()},
         bins={
             name: quantile_bins(x, [name] * x.shape[1], np.ones(x.shape[1], bool))
             for name, x in values.items()

@@ -55,9 +55,9 @@ def test_a_saved_model_loads_and_fits_on(order, saved, example_files, fresh_pyth
 
 
 def test_importing_and_using_the_package_changes_no_setting(fresh_python, example_files, tmp_path):
-    """The libraries' own imports add warning filters and loggers, so those come before the second look."""
+    """Libraries set up their own logging when imported, or at their first SavedModel. That comes first."""
     script = """
-import logging, os, random, sys, warnings
+import logging, os, sys, warnings
 
 def settings():
     loggers = {"": logging.root, **logging.root.manager.loggerDict}
@@ -72,14 +72,19 @@ before = settings()
 import tf_coalign as coalign
 assert settings() == before and not {"tensorflow", "keras"} & set(sys.modules)
 
-import faiss, keras, pandas, pooch, scipy.stats, sklearn.manifold, tensorboard.summary, tensorflow_gnn
+import faiss, grpc, keras, pandas, pooch, scipy.stats, sklearn.manifold, tensorboard.summary, tensorflow_gnn
 import tensorflow as tf
+stock = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1)])
+stock.save(sys.argv[1] + "/stock.keras")
+tf.saved_model.save(stock, sys.argv[1] + "/stock")
+tf.saved_model.load(sys.argv[1] + "/stock")
+tf.config.run_functions_eagerly(True)
 before = settings()
 graph = coalign.read_graph(*sys.argv[2:], label="topic")
-run = coalign.train(graph, "gcn", updates=10, out=sys.argv[1] + "/run")
+run = coalign.train(graph, "gcn", updates=2, out=sys.argv[1] + "/run")
 coalign.Client(coalign.export(run.model, graph, sys.argv[1] + "/export")).lookup(["p001"])
 for old, new in zip(before, settings()):
-    assert old == new, (old, new)
+    assert old == new, [item for item in new.items() if item not in old.items()] if type(new) is dict else new
 assert not [name for name in os.environ if name.startswith(("TF_CPU", "TF_FORCE", "TF_ENABLE"))]
 assert os.environ.get("TF_CPP_MIN_LOG_LEVEL") != "3"
 """

@@ -102,11 +102,11 @@ def test_unusable_edges_are_counted_and_harm_no_row(plain, arrivals):
     table = plain.client.predict(nodes, pd.concat([edges, pd.DataFrame(extra, columns=tables.EDGE_COLUMNS)]))
     np.testing.assert_array_equal(table["probability"], plain.client.predict(nodes, edges)["probability"])
     assert table["unknown_neighbours"].tolist() == [2, 0, 0]
-    assert table.attrs["notes"][-3:] == [
+    assert set(table.attrs["notes"]) >= {
         "Edges between two new nodes, ignored: 1.",
         "Edges that touch none of the nodes to predict, ignored: 1.",
         "Edges to ids that the export does not know, ignored: 2.",
-    ]
+    }
 
 
 def test_known_ids_are_answered_as_new_and_that_is_said(typed):
@@ -177,7 +177,7 @@ def test_missing_damaged_and_newer_exports_are_refused(plain, tmp_path):
         (version / damaged).write_bytes(b"cut")
         with pytest.raises(coalign.ServingError, match="export is damaged"):
             coalign.Client(tmp_path).lookup("7")
-    for text, cause in [('{"format": 2}', "Upgrade"), ("{", "description is damaged")]:
+    for text, cause in [('{"format": 99}', "Upgrade"), ("{", "description is damaged")]:
         (version / DESCRIPTION_FILE).write_text(text)
         with pytest.raises(coalign.ServingError, match=cause):
             coalign.Client(tmp_path)

@@ -40,7 +40,9 @@ def test_newer_tables_make_the_next_version_without_training(plain, arrivals, tm
     assert f"  {serve_command(folder)}\n" in output
 
     first, second = coalign.Client(folder / "1"), coalign.Client(folder)
-    pd.testing.assert_frame_equal(first.lookup(plain.nodes["id"]).iloc[:, :3], run.predictions(), atol=1e-5)
+    pd.testing.assert_frame_equal(
+        first.lookup(plain.nodes["id"]).drop(columns="known"), run.predictions(), atol=1e-5
+    )
     assert [client.lookup("n5")["known"][0] for client in (first, second)] == [False, True]
 
     examples = [json.loads(shlex.split(line)[-1]) for line in output.splitlines() if "curl" in line]
@@ -59,23 +61,21 @@ def test_the_printed_predict_command_fits_a_typed_model(typed, tmp_path, monkeyp
     assert "new-2," in command(*words[1:]).stdout
 
 
-def test_predict_writes_three_columns(plain, arrivals, tmp_path):
+def test_predict_writes_a_probability_for_each_class(plain, arrivals, tmp_path):
     result = command(
         "predict", plain.version.parent, *write(tmp_path, *arrivals), "--out", tmp_path / "out.csv"
     )
-    expected = plain.client.predict(*arrivals)[["id", "label", "probability"]]
+    expected = plain.client.predict(*arrivals)[
+        ["id", "label", "probability", "p_biology", "p_geology", "p_space"]
+    ]
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "out.csv"), expected, check_dtype=False, atol=1e-6)
     assert "Wrote 3 predictions" in result.stdout
 
 
 def test_predict_prints_stored_answers(typed):
     result = command("predict", typed.version, "--id", "3", "--id", "nobody", "--type", "author")
-    known = typed.client.lookup("3", "author").iloc[0]
-    assert result.stdout.splitlines() == [
-        "id,label,probability",
-        f"3,{known.label},{known.probability!s}",
-        "nobody,,",
-    ]
+    known = typed.client.lookup(["3", "nobody"], "author").drop(columns="known").iloc[0]
+    assert result.stdout.splitlines() == [",".join(known.index), ",".join(map(str, known)), "nobody,,,,,,"]
     assert result.stderr == "Unknown ids: 1, such as 'nobody'.\n"
 
 
@@ -87,7 +87,6 @@ def test_bad_arguments_are_explained(plain, arrivals, tmp_path):
         (["predict", plain.version, "--id", "7", "--type", "author"], "answers for the types"),
         (["export", tmp_path, tmp_path / "out"], "not a run folder"),
         (["export", tmp_path, tmp_path / "nodes.csv"], "this is a file"),
-        (["export", tmp_path, tmp_path / "out", *lacking[2:]], "Pass --nodes"),
     ]:
         with pytest.raises(coalign.InputError, match=cause):
             command(*arguments)

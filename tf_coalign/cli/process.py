@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from tf_coalign.io.tables import Tables
 
 SMALL = 1_000_000  # nodes and edges
+# The older code generator for the CPU compiles in about half the time, to code that is as fast.
+XLA_FLAGS = "--xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters=true"
 COLLECT_EVERY = 1_000_000  # objects. By default, collections take a fifth of importing and tracing
 
 
@@ -21,6 +23,7 @@ def configure() -> None:
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # idle BLAS threads would spin for a while
+    os.environ.setdefault("XLA_FLAGS", XLA_FLAGS)
     gc.set_threshold(COLLECT_EVERY)
     for name in ("tensorflow", "absl"):
         logging.getLogger(name).addFilter(lambda record: record.levelno >= logging.ERROR)

@@ -52,6 +52,7 @@ class ResidualBlock(GraphLayer):
         )
         self.bias = self.add_weight(shape=(units,), initializer="zeros", name="bias")
         self.out = self.add_kernel("kernel_out", units, units)
+        self.out.assign(0.1 * self.out)  # a deep stack starts near the identity
 
     def call(
         self, graph: GraphView, states: tf.Tensor, extra: Any = 0.0, means: Any = None, masks: Any = None

@@ -26,7 +26,11 @@ from tf_coalign.ops.random_masks import RandomMasks, check_rate
 from tf_coalign.tasks.head import has_target
 
 FOLDS = 5
-BATCH = 512
+BATCH = 256  # rows for each member
+INPUT_DROPOUT = 0.05
+DECAY = 1.0
+SCALE = 0.35
+BLOCK = 2**15  # rows that go through the networks at once
 MOST_ROWS = 200_000  # training nodes whose aggregates are kept
 RIDGE_ROWS = 50_000
 ESTIMATE_INPUTS = 200  # the network reads the first estimates up to this width. It weighs all of them
@@ -67,14 +71,14 @@ class AggregateMLP(GraphModel):
     updates = 600
     patience = 150
     average_weights = True
-    updates_per_epoch = 50
+    updates_per_epoch = 30
     whole_graph_up_to = np.inf
 
     def __init__(
-        self, spec: Any, *, hidden: int = 128, dropout: float = 0.3, edges: bool = True, **kwargs: Any
+        self, spec: Any, *, hidden: int = 128, members: int = 4, dropout: float = 0.2, edges: bool = True, **kwargs: Any
     ) -> None:
         super().__init__(spec, **{"weight_decay": 0.0, **kwargs})
-        check_positive(hidden=hidden)
+        check_positive(hidden=hidden, members=members)
         check_rate(dropout=dropout)
         task, self.dropout = self.spec.task, dropout
         self.codes = label_codes(task.label_width)
@@ -89,17 +93,17 @@ class AggregateMLP(GraphModel):
         inputs, estimates = self._aggregate(blank_view(self.spec))
         inputs, count = inputs.shape[1], len(estimates)
         self.mean, self.scale = self._fixed("mean", (inputs,)), self._fixed("scale", (inputs,), 1.0)
-        shapes = [(inputs, hidden), (hidden, hidden), (hidden, task.width + count)]
-        self.kernels = [self.add_kernel(f"kernel_{i}", *shape) for i, shape in enumerate(shapes)]
-        self.kernels[-1].assign(0.1 * self.kernels[-1])
-        self.biases = [
-            self.add_weight(shape=s[1:], initializer="zeros", name=f"bias_{i}") for i, s in enumerate(shapes)
-        ]
-        self.biases[-1].assign(np.r_[np.zeros(task.width), np.full(count, 1 / count)])
+        self.members, shapes = members, [(inputs, hidden), (hidden, hidden), (hidden, task.width + count)]
+        self.kernels, self.biases = [], []
+        for layer, (fan_in, fan_out) in enumerate(shapes):
+            limit = fan_in**-0.5 * (0.1 if layer == len(shapes) - 1 else 1.0)
+            start = keras.initializers.RandomUniform(-limit, limit, self.next_seed())
+            self.kernels.append(self.add_weight((members, fan_in, fan_out), start, name=f"kernel_{layer}"))
+            self.biases.append(self.add_weight((members, 1, fan_out), "zeros", name=f"bias_{layer}"))
         self.decoder = self._fixed("decoder", (width, task.width), self.codes.T @ task.bin_outputs)
 
     def default_optimizer(self, **options: Any) -> keras.Optimizer:
-        return super().default_optimizer(weight_decay=0.1, **options)
+        return super().default_optimizer(weight_decay=DECAY, **options)
 
     def select(self, edges: bool) -> None:
         """Switches the edges on or off, without aggregating or compiling again."""
@@ -107,15 +111,13 @@ class AggregateMLP(GraphModel):
 
     def forward(self, graph: GraphView, masks: RandomMasks) -> Outputs:
         inputs, estimates = graph.prepared[:2] if graph.prepared else self._aggregate(graph)
-        own = self.bins.width + self.codes.shape[1]
+        own = self.bins.width + 1 + self.codes.shape[1]
         hidden = (
             (inputs - self.mean) * self.scale * tf.where(tf.range(inputs.shape[1]) < own, 1.0, self.edges)
         )
-        for kernel, bias in zip(self.kernels[:-1], self.biases, strict=False):
-            embedding = tf.nn.relu(tf.matmul(hidden, kernel) + bias)
-            hidden = masks.drop(embedding, self.dropout)
-        last = tf.matmul(hidden, self.kernels[-1]) + self.biases[-1]
+        last, embedding = self._networks(masks.drop(hidden, INPUT_DROPOUT), masks)
         logits, gates = last[:, : self.spec.task.width], last[:, self.spec.task.width :]
+        gates += 1 / gates.shape[1]
         gates *= tf.where(tf.range(gates.shape[1]) < 1, 1.0, self.edges)
         if isinstance(estimates, list) and graph.inductive:
             estimates = tf.stack(estimates, axis=1)
@@ -147,10 +149,26 @@ class AggregateMLP(GraphModel):
                 "The aggregates model computes its inputs from the whole graph, and trains on one device. "
                 'Pass `graph.dataset("train")` to `fit` as it is, and no batch size.'
             )
-        if (count := rows.inputs.shape[0]) > BATCH:
-            chosen = RandomMasks(self.seed, self.optimizer.iterations).integers(BATCH, count)
-            rows = Rows(*(tf.gather(part, chosen) for part in rows))
+        draw = RandomMasks(self.seed, self.optimizer.iterations)
+        chosen = draw.integers(self.members * BATCH, rows.inputs.shape[0])
+        rows = Rows(*(tf.gather(part, chosen) for part in rows))
         return super().train_step(self.view(rows))
+
+    def _networks(self, inputs: tf.Tensor, masks: RandomMasks) -> tuple[tf.Tensor, tf.Tensor]:
+        """The last and the hidden layer. In training, each member has its own share of the rows."""
+
+        def run(hidden: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            for kernel, bias in zip(self.kernels[:-1], self.biases, strict=False):
+                hidden = tf.nn.relu(tf.matmul(hidden, kernel) + bias)
+                hidden = tf.reshape(masks.drop(tf.reshape(hidden, [-1, hidden.shape[2]]), self.dropout), tf.shape(hidden))
+            return tf.matmul(hidden, self.kernels[-1]) + self.biases[-1], hidden
+
+        if masks.step is not None:
+            parts = run(tf.reshape(inputs, [self.members, BATCH, inputs.shape[1]]))
+            return tf.reshape(parts[0], [-1, parts[0].shape[2]]), tf.reshape(parts[1], [-1, parts[1].shape[2]])
+        blocks = [inputs[at : at + BLOCK] for at in range(0, inputs.shape[0], BLOCK)] if inputs.shape[0] else [inputs]
+        outputs = [(tf.reduce_mean(last, axis=0), hidden[0]) for last, hidden in map(run, (b[None] for b in blocks))]
+        return tf.concat([last for last, _ in outputs], 0), tf.concat([hidden for _, hidden in outputs], 0)
 
     def _infers_eagerly(self, graph: Any) -> bool:
         return True
@@ -173,7 +191,9 @@ class AggregateMLP(GraphModel):
 
     def _of_features(self, graph: GraphView, means: Means, pick: Pick) -> tuple[tf.Tensor, tf.Tensor]:
         bins = self.bins.call(graph)
-        return pick(bins), tf.concat(
+        filled = [own.map(lambda values: tf.abs(tf.sign(values))).row_sums() for own in graph.features.values()]
+        own = tf.concat([bins, tf.math.log1p(tf.concat(filled, 0))[:, None]], axis=1)  # with a text's length
+        return pick(own), tf.concat(
             feature_aggregates(graph, means, bins, self.bins.ranks(bins), pick), axis=1
         )
 
@@ -221,7 +241,7 @@ class AggregateMLP(GraphModel):
             parts.append((inputs, tf.stack(estimates, axis=1)))
         inputs, estimates = (tf.concat(side, 0) for side in zip(*parts, strict=True))
         self.mean.assign(tf.reduce_mean(inputs, axis=0))
-        self.scale.assign(0.5 / (tf.math.reduce_std(inputs, axis=0) + 0.03))
+        self.scale.assign(SCALE / (tf.math.reduce_std(inputs, axis=0) + 0.03))
         return Rows(inputs, estimates, *(tf.gather(part, order[kept]) for part in seeds[1:]))
 
     def _fit_ridge(

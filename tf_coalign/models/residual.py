@@ -19,20 +19,21 @@ from tf_coalign.models.label_codes import label_codes
 from tf_coalign.ops.random_masks import RandomMasks
 from tf_coalign.tasks.head import has_target
 
-HIDDEN_LABELS = 0.5  # the share of training labels that a step predicts. The others are its inputs
+LABEL_SCALE = 4.0  # so that one label stands out in a mean of normalised states
+HIDDEN_LABELS = 0.3  # the share of training labels that a step predicts. The others are its inputs
 
 
 def default_depth(spec: GraphSpec) -> int:
-    """Twice the hops in which a random graph of this size and mean degree is crossed, from 2 to 8."""
+    """One more than the hops in which a random graph of this size and mean degree is crossed, from 2 to 5."""
     degree = sum(way.count for way in spec.edge_sets) / max(spec.node_count, 1)
-    return int(np.clip(2 * np.log(spec.node_count + 1) / np.log(degree + 2) - 1, 2, 8))
+    return int(np.clip(np.log(spec.node_count + 1) / np.log(degree + 2) + 1, 2, 5))
 
 
 class ResidualGNN(GraphModel):
     """The backbone for targets that depend on a pattern among the neighbours, and not just on their mean.
 
     Features, their piecewise-linear bins and the degree are projected, and `depth` blocks follow. A training
-    node sends its label to its neighbours in every block. A step hides half of the labels and predicts those.
+    node sends its label to its neighbours in every block. A step hides some of the labels and predicts those.
 
     Args:
         depth: The number of `ResidualBlock`s. See `default_depth`.
@@ -43,7 +44,7 @@ class ResidualGNN(GraphModel):
         True
     """
 
-    updates = 400
+    updates = 500
     patience = 100
     average_weights = True
     state_width = 128
@@ -62,7 +63,7 @@ class ResidualGNN(GraphModel):
             ResidualBlock(spec, units=hidden, dropout=dropout, seed=self.next_seed(), name=f"block_{i}")
             for i in range(self.depth)
         ]
-        self.kernel_in = self.add_kernel("kernel_in", self.bins.width + 2, hidden)
+        self.kernel_in = self.add_kernel("kernel_in", self.bins.width + 1, hidden)
         self.kernel_labels = self.add_kernel("kernel_labels", self.codes.shape[1] + 1, hidden)
         self.kernel = self.add_kernel("kernel", hidden, spec.task.width)
         self.bias = self.add_weight(shape=(spec.task.width,), initializer="zeros", name="bias")
@@ -75,7 +76,7 @@ class ResidualGNN(GraphModel):
 
     def prepare(self, graph: GraphView) -> GraphView:
         degree = tf.math.log1p(graph.adjacency.segment_sum() + graph.omitted)[:, None]
-        inputs = tf.concat([self.bins(graph) - 0.5, degree / 4, tf.ones_like(degree)], axis=1)
+        inputs = tf.concat([self.bins(graph), degree / 4 - 0.5], axis=1)
         labels = tf.concat(
             [self.head.project_histogram(graph.labels, self.codes), has_target(graph.labels)[:, None]], axis=1
         )
@@ -86,7 +87,7 @@ class ResidualGNN(GraphModel):
     def forward(self, graph: GraphView, masks: RandomMasks) -> Outputs:
         inputs, labels, means = graph.prepared or self.prepare(graph).prepared
         shown = masks.keep(graph.present, HIDDEN_LABELS)
-        sent = tf.matmul(labels * shown[:, None], self.kernel_labels)
+        sent = tf.matmul(LABEL_SCALE * labels * shown[:, None], self.kernel_labels)
         states = tf.matmul(inputs, self.kernel_in) + self.features(graph)
         for block in self.blocks:
             states = block.call(graph, states, sent, means, masks)

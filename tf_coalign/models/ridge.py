@@ -7,8 +7,9 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-PENALTY = 1.0  # suits rows of length one
-STEPS = 12  # stopping early regularises too
+PENALTIES = (16.0, 4.0, 1.0, 0.25)  # for rows of length one
+STEPS = 5  # for each penalty
+LEAST_GAIN = 0.01
 
 type Array = NDArray[np.float32]
 
@@ -33,6 +34,8 @@ class Product:
 def cross_fitted_ridge(blocks: Sequence[Product], targets: Array, included: NDArray[np.bool_]) -> list[Array]:
     """Fits `targets ~ sum of blocks[b] @ weights[b]` once for each column of `included`, all at once.
 
+    The penalty is lowered for as long as the error on the left-out rows falls.
+
     Args:
         targets: `[rows, outputs]`, with a mean of zero.
         included: `[rows, fits]`, the rows that each fit learns from.
@@ -40,21 +43,27 @@ def cross_fitted_ridge(blocks: Sequence[Product], targets: Array, included: NDAr
     Returns:
         For each block, weights `[features, fits, outputs]`.
     """
-    mask = np.repeat(included.astype(np.float32), targets.shape[1], axis=1)
-    residual = np.tile(targets, included.shape[1]) * mask
-    dual, direction, size = np.zeros_like(residual), residual.copy(), _squares(residual)
-    for _ in range(STEPS):
-        image = (
-            sum(block.times(block.transposed_times(direction)) for block in blocks) * mask
-            + PENALTY * direction
-        )
-        step = size / (np.einsum("ij,ij->j", direction, image) + 1e-20)
-        dual += step * direction
-        residual -= step * image
-        before, size = size, _squares(residual)
-        direction = residual + size / (before + 1e-20) * direction
+    shape = included.shape[1], targets.shape[1]
+    mask, targets = np.repeat(included.astype(np.float32), shape[1], axis=1), np.tile(targets, shape[0])
+    dual, fitted, least = np.zeros_like(targets), np.zeros_like(targets), np.inf
+    for penalty in PENALTIES:  # each solution starts from the one before
+        before, residual = dual.copy(), (targets - fitted) * mask - penalty * dual
+        direction, size = residual.copy(), _squares(residual)
+        for _ in range(STEPS):
+            product = sum(block.times(block.transposed_times(direction)) for block in blocks)
+            image = product * mask + penalty * direction
+            step = size / (np.einsum("ij,ij->j", direction, image) + 1e-20)
+            dual += step * direction
+            fitted += step * product
+            residual -= step * image
+            last, size = size, _squares(residual)
+            direction = residual + size / (last + 1e-20) * direction
+        if (error := _squares((targets - fitted) * (1 - mask)).sum()) > (1 - LEAST_GAIN) * least:
+            dual = before if error > least else dual
+            break
+        least = error
     return [
-        block.transposed_times(dual).reshape(block.width, included.shape[1], targets.shape[1])
+        block.transposed_times(dual).reshape(block.width, *shape)
         for block in blocks
     ]
 

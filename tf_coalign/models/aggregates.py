@@ -28,8 +28,9 @@ from tf_coalign.tasks.head import has_target
 FOLDS = 5
 BATCH = 256  # rows for each member
 INPUT_DROPOUT = 0.05
+EDGE_DROPOUT = 0.03
+INPUT_DEVIATION = 0.35  # small, as there are many inputs
 DECAY = 1.0
-SCALE = 0.35
 BLOCK = 2**15  # rows that go through the networks at once
 MOST_ROWS = 200_000  # training nodes whose aggregates are kept
 RIDGE_ROWS = 50_000
@@ -75,7 +76,14 @@ class AggregateMLP(GraphModel):
     whole_graph_up_to = np.inf
 
     def __init__(
-        self, spec: Any, *, hidden: int = 128, members: int = 4, dropout: float = 0.2, edges: bool = True, **kwargs: Any
+        self,
+        spec: Any,
+        *,
+        hidden: int = 128,
+        members: int = 4,
+        dropout: float = 0.2,
+        edges: bool = True,
+        **kwargs: Any,
     ) -> None:
         super().__init__(spec, **{"weight_decay": 0.0, **kwargs})
         check_positive(hidden=hidden, members=members)
@@ -93,6 +101,7 @@ class AggregateMLP(GraphModel):
         inputs, estimates = self._aggregate(blank_view(self.spec))
         inputs, count = inputs.shape[1], len(estimates)
         self.mean, self.scale = self._fixed("mean", (inputs,)), self._fixed("scale", (inputs,), 1.0)
+        self.low, self.high = self._fixed("low", (inputs,), -1e4), self._fixed("high", (inputs,), 1e4)
         self.members, shapes = members, [(inputs, hidden), (hidden, hidden), (hidden, task.width + count)]
         self.kernels, self.biases = [], []
         for layer, (fan_in, fan_out) in enumerate(shapes):
@@ -111,14 +120,15 @@ class AggregateMLP(GraphModel):
 
     def forward(self, graph: GraphView, masks: RandomMasks) -> Outputs:
         inputs, estimates = graph.prepared[:2] if graph.prepared else self._aggregate(graph)
-        own = self.bins.width + 1 + self.codes.shape[1]
-        hidden = (
-            (inputs - self.mean) * self.scale * tf.where(tf.range(inputs.shape[1]) < own, 1.0, self.edges)
-        )
+        # An isolated node is answered from its own columns. Some training rows practise that.
+        linked = self.edges * tf.sign(inputs[:, :1]) * masks.keep(inputs[:, :1], EDGE_DROPOUT)
+        column, own = tf.range(inputs.shape[1]), self.bins.width + 1 + self.codes.shape[1]
+        read = tf.where(column == 0, self.edges, tf.where(column <= own, 1.0, linked))
+        hidden = (tf.clip_by_value(inputs, self.low, self.high) - self.mean) * self.scale * read
         last, embedding = self._networks(masks.drop(hidden, INPUT_DROPOUT), masks)
         logits, gates = last[:, : self.spec.task.width], last[:, self.spec.task.width :]
         gates += 1 / gates.shape[1]
-        gates *= tf.where(tf.range(gates.shape[1]) < 1, 1.0, self.edges)
+        gates *= tf.where(tf.range(gates.shape[1]) < 1, 1.0, linked)
         if isinstance(estimates, list) and graph.inductive:
             estimates = tf.stack(estimates, axis=1)
         if isinstance(estimates, list):  # of a whole graph, where stacking them would double the memory
@@ -160,14 +170,24 @@ class AggregateMLP(GraphModel):
         def run(hidden: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
             for kernel, bias in zip(self.kernels[:-1], self.biases, strict=False):
                 hidden = tf.nn.relu(tf.matmul(hidden, kernel) + bias)
-                hidden = tf.reshape(masks.drop(tf.reshape(hidden, [-1, hidden.shape[2]]), self.dropout), tf.shape(hidden))
+                hidden = tf.reshape(
+                    masks.drop(tf.reshape(hidden, [-1, hidden.shape[2]]), self.dropout), tf.shape(hidden)
+                )
             return tf.matmul(hidden, self.kernels[-1]) + self.biases[-1], hidden
 
         if masks.step is not None:
             parts = run(tf.reshape(inputs, [self.members, BATCH, inputs.shape[1]]))
-            return tf.reshape(parts[0], [-1, parts[0].shape[2]]), tf.reshape(parts[1], [-1, parts[1].shape[2]])
-        blocks = [inputs[at : at + BLOCK] for at in range(0, inputs.shape[0], BLOCK)] if inputs.shape[0] else [inputs]
-        outputs = [(tf.reduce_mean(last, axis=0), hidden[0]) for last, hidden in map(run, (b[None] for b in blocks))]
+            return tf.reshape(parts[0], [-1, parts[0].shape[2]]), tf.reshape(
+                parts[1], [-1, parts[1].shape[2]]
+            )
+        blocks = (
+            [inputs[at : at + BLOCK] for at in range(0, inputs.shape[0], BLOCK)]
+            if inputs.shape[0]
+            else [inputs]
+        )
+        outputs = [
+            (tf.reduce_mean(last, axis=0), hidden[0]) for last, hidden in map(run, (b[None] for b in blocks))
+        ]
         return tf.concat([last for last, _ in outputs], 0), tf.concat([hidden for _, hidden in outputs], 0)
 
     def _infers_eagerly(self, graph: Any) -> bool:
@@ -191,7 +211,9 @@ class AggregateMLP(GraphModel):
 
     def _of_features(self, graph: GraphView, means: Means, pick: Pick) -> tuple[tf.Tensor, tf.Tensor]:
         bins = self.bins.call(graph)
-        filled = [own.map(lambda values: tf.abs(tf.sign(values))).row_sums() for own in graph.features.values()]
+        filled = [
+            own.map(lambda values: tf.abs(tf.sign(values))).row_sums() for own in graph.features.values()
+        ]
         own = tf.concat([bins, tf.math.log1p(tf.concat(filled, 0))[:, None]], axis=1)  # with a text's length
         return pick(own), tf.concat(
             feature_aggregates(graph, means, bins, self.bins.ranks(bins), pick), axis=1
@@ -209,10 +231,10 @@ class AggregateMLP(GraphModel):
     def _join(
         self, bins: tf.Tensor, around: tf.Tensor, estimates: list[tf.Tensor], shares: list[tf.Tensor]
     ) -> tuple[tf.Tensor, list[tf.Tensor]]:
-        """The network's inputs, of which the first ones read no edge, and the estimates."""
+        """The network's inputs and the estimates. Inputs: the degree, those that read no edge, and the rest."""
         read = estimates[: max(2, ESTIMATE_INPUTS // self.codes.shape[1])]
         certainty = [tf.reduce_max(estimate, axis=1, keepdims=True) for estimate in estimates[len(read) :]]
-        return tf.concat([bins, *read, around, *shares, *certainty], axis=1), estimates
+        return tf.concat([around[:, :1], bins, *read, around[:, 1:], *shares, *certainty], axis=1), estimates
 
     def _cross_fit(self, graph: GraphView) -> Rows:
         """Fits the linear models and the inputs' scale, and gives the training nodes' rows."""
@@ -240,8 +262,13 @@ class AggregateMLP(GraphModel):
             inputs, estimates = self._join(of_features[0][own], of_features[1][own], *of_labels)
             parts.append((inputs, tf.stack(estimates, axis=1)))
         inputs, estimates = (tf.concat(side, 0) for side in zip(*parts, strict=True))
-        self.mean.assign(tf.reduce_mean(inputs, axis=0))
-        self.scale.assign(SCALE / (tf.math.reduce_std(inputs, axis=0) + 0.03))
+        for variable, reduce in [
+            (self.mean, tf.reduce_mean),
+            (self.low, tf.reduce_min),
+            (self.high, tf.reduce_max),
+        ]:
+            variable.assign(reduce(inputs, axis=0))
+        self.scale.assign(INPUT_DEVIATION / (tf.math.reduce_std(inputs, axis=0) + 0.03))
         return Rows(inputs, estimates, *(tf.gather(part, order[kept]) for part in seeds[1:]))
 
     def _fit_ridge(

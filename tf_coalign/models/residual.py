@@ -44,7 +44,7 @@ class ResidualGNN(GraphModel):
         True
     """
 
-    updates = 500
+    updates = 700
     patience = 100
     average_weights = True
     state_width = 128

@@ -62,10 +62,7 @@ def cross_fitted_ridge(blocks: Sequence[Product], targets: Array, included: NDAr
             dual = before if error > least else dual
             break
         least = error
-    return [
-        block.transposed_times(dual).reshape(block.width, *shape)
-        for block in blocks
-    ]
+    return [block.transposed_times(dual).reshape(block.width, *shape) for block in blocks]
 
 
 def _squares(values: Array) -> Array:

@@ -51,7 +51,7 @@ class RandomMasks:
         return values * self._mask(rate)(positions(values[:, :1] if whole_rows else values))
 
     def keep(self, like: tf.Tensor, rate: float) -> tf.Tensor:
-        """Zeros at this rate, and otherwise ones, in the shape of a vector."""
+        """Zeros at this rate, and otherwise ones, in the shape of a vector or a matrix."""
         return tf.sign(self._mask(rate)(positions(like))) if self.training else tf.ones_like(like)
 
     def drop_features(self, features: Features, rate: Any) -> Features:

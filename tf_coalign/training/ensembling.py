@@ -14,6 +14,7 @@ NEAR = 0.1  # a trial whose score is further behind the best is left out
 GRID = 4  # weights are multiples of one over this
 RESAMPLES = 200
 LEAST_WEIGHT = 0.15
+LUCK = 0.15  # over the root of the validation nodes: what the best single score owes to having been chosen
 
 
 class Member(NamedTuple):
@@ -29,7 +30,7 @@ def choose_members(trials: Sequence[Trial], validation: ValidationSet, most: int
 
     The weights that are best on the validation nodes would fit their noise. So the best of a coarse grid is
     found on each of many resamples of those nodes, by the loss, and the results are averaged. The best single
-    trial stays alone unless the mixture has the higher score.
+    trial stays alone if the mixture scores clearly lower.
     """
     ranked = sorted((trial for trial in trials if trial.score > -np.inf), key=lambda trial: -trial.score)
     if not ranked:
@@ -54,7 +55,8 @@ def choose_members(trials: Sequence[Trial], validation: ValidationSet, most: int
     weights = grid[(losses @ counts).argmin(axis=0)].mean(axis=0)
     weights[(weights < min(LEAST_WEIGHT, weights.max())) | (np.argsort(np.argsort(-weights)) >= most)] = 0
     weights /= weights.sum()
-    if task.validate(truth, np.tensordot(weights, outputs, 1), validation.metric).score <= ranked[0].score:
+    mixed = task.validate(truth, np.tensordot(weights, outputs, 1), validation.metric)
+    if np.count_nonzero(weights) == 1 or mixed.score < ranked[0].score - LUCK / len(losses[0]) ** 0.5:
         return alone
     order = np.argsort(-weights)[: np.count_nonzero(weights)]
     return [Member(near[i], float(weights[i]), float(weights[i] * scales[i])) for i in order]

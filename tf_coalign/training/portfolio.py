@@ -59,7 +59,7 @@ def _default(graph: Graph, preset: str) -> list[Stage]:
 
 
 def _aggregates(spec: GraphSpec, *, has_edges: bool) -> Stage:
-    updates = min(max(30 * spec.train_count // BATCH // 50 * 50, AggregateMLP.updates), 3000)
+    updates = min(max(10 * spec.train_count // BATCH // 30 * 30, AggregateMLP.updates), 3000)
     summary = "is a small network on each node's own columns"
     both = [
         Candidate(
@@ -80,7 +80,7 @@ def _aggregates(spec: GraphSpec, *, has_edges: bool) -> Stage:
 def _residual(spec: GraphSpec) -> Stage:
     summary = f"is a graph network of {default_depth(spec)} layers that also reads the neighbours' labels"
     candidate = Candidate("residual", summary, ResidualGNN.updates)
-    return Stage(ResidualGNN, [candidate], {}, 60, ResidualGNN.patience, LEAST_GAIN, needs_edges=True)
+    return Stage(ResidualGNN, [candidate], {}, 100, ResidualGNN.patience, LEAST_GAIN, needs_edges=True)
 
 
 def _smoothing(

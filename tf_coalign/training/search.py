@@ -85,13 +85,13 @@ class Search:
         compared = {
             name for t in trials if t.candidate.baseline_of for name in (t.name, t.candidate.baseline_of)
         }
-        places = self.finalists
+        margin = self.margin
         while running := [trial for trial in trials if trial.status == "running"]:
             running.sort(key=lambda trial: (trial.score < self.best_score, -trial.extrapolated_score))
             for place, trial in enumerate(running):
-                behind = place >= places or trial.extrapolated_score < self.best_score - self.margin
+                behind = place >= self.finalists or trial.extrapolated_score < self.best_score - margin
                 if behind and trial.name not in compared:
                     trial.status, trial.state = "dropped", []
-            updates, places = 2 * updates, max(places - 1, 2 if self.thorough else 1)
+            updates, margin = 2 * updates, margin / 2
             for trial in running:
                 self.advance(trial, updates)

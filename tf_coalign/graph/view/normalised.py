@@ -83,12 +83,15 @@ class NormalisedAdjacency:
 
         def horner(edges: SparseAdjacency, states: tf.Tensor) -> tf.Tensor:
             table = tf.stack([0.0 if weight is None else weight for weight in weights])
+            # XLA would take the index of a slice for a constant, and compile each recipe apart.
             last = tf.reduce_max(tf.where(table != 0, tf.range(len(weights)), 0))
 
             def step(hop: tf.Tensor, total: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-                return hop - 1, self.loop[:, None] * total + edges.pool(total) + table[hop - 1] * states
+                return hop - 1, self.loop[:, None] * total + edges.pool(total) + tf.gather(
+                    table, hop - 1
+                ) * states
 
-            return tf.while_loop(lambda hop, _: hop > 0, step, (last, table[last] * states))[1]
+            return tf.while_loop(lambda hop, _: hop > 0, step, (last, tf.gather(table, last) * states))[1]
 
         def looped(states: tf.Tensor, name: str) -> tf.Tensor:
             """One loop compiles much sooner than its hops one by one, and its gradient is the same loop."""

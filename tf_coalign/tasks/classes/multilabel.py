@@ -38,7 +38,7 @@ class MultiLabel(ClassTask):
         return np.ones(targets.shape[0])
 
     def rescale(self, truth: sp.csr_array, outputs: Array) -> tuple[float, Array]:
-        return 1.0, np.zeros(self.width, np.float32)
+        return fit_scale_and_shift(self.histogram(truth) > 0, outputs, multi_label=True)
 
     def node_losses(self, truth: sp.csr_array, outputs: Array) -> Array:
         return (np.logaddexp(0, outputs) - self.histogram(truth) * outputs).sum(axis=1)

@@ -54,7 +54,9 @@ def check_second_device(graph):
     switching = {"options": {"recipe": ["plain", "content-only"]}}
     with patch.object(Resident, "__init__", watched):
         for name, options in [("coalign", switching), ("aggregates", {}), ("content", SAMPLED)]:
-            run = training.train(graph, Settings(name, updates=20, learning_rate=0.03, **options), strategy=second)
+            run = training.train(
+                graph, Settings(name, updates=20, learning_rate=0.03, **options), strategy=second
+            )
             devices.update(weight.value.device for weight in run.model.weights)
             assert run.metrics["val"]["accuracy"] > 0.5, run.metrics
     assert [device[-5:] for device in devices] == ["CPU:1"], devices

@@ -149,8 +149,7 @@ class _Loaded:
         weights = (
             None if settings.class_weight is None else graph.spec.task.class_weights(settings.class_weight)
         )
-        self._weighted = lambda dataset: dataset if weights is None else with_class_weights(dataset, weights)
-        self._loader = None
+        self._class_weights, self._loader = weights, None
         if precomputes(model) and any(map(is_large, graph.features.values())):
             self._whole = _with_features_on_disk(graph, model, weights)
             model.precompute_for(self._whole)
@@ -169,6 +168,9 @@ class _Loaded:
             *(variable for optimizer in model.optimizers for variable in optimizer.variables),
         ]
         self.start = [tf.convert_to_tensor(variable) for variable in self.variables]
+
+    def _weighted(self, dataset: tf.data.Dataset) -> tf.data.Dataset:
+        return dataset if self._class_weights is None else with_class_weights(dataset, self._class_weights)
 
     def dataset(self, done: int) -> Any:
         """The training batches from this update on."""

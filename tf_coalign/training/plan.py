@@ -53,7 +53,8 @@ def stored_values(graph: Graph, *, content: bool) -> float:
 
 def precomputes(model: Any) -> bool:
     """Whether a model, or its class, makes its inputs from the whole graph once, and so cannot be sampled."""
-    return (model if isinstance(model, type) else type(model)).precompute is not GraphTrainer.precompute
+    kind: Any = model if isinstance(model, type) else type(model)
+    return kind.precompute is not GraphTrainer.precompute
 
 
 def memory_needed(graph: Graph, model: Any, settings: Settings, *, sampled: bool) -> float:

@@ -57,7 +57,7 @@ class Run:
 
     def headline(self, split: str) -> dict[str, float]:
         """The few scores of a split in `metrics` that suit the task, and the one that chose the model."""
-        names = (*self.model.spec.task.headline, self.metrics.get("metric"))
+        names = (*self.model.spec.task.headline, self.metrics.get("metric", ""))
         return {name: self.metrics[split][name] for name in names if name in self.metrics[split]}
 
     def predictions(self) -> pd.DataFrame:

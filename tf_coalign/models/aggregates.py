@@ -5,6 +5,7 @@ No training step touches an edge.
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import keras
@@ -60,6 +61,7 @@ class AggregateMLP(GraphModel):
     the whole graph, `graph.dataset("train")`.
 
     Args:
+        members: The number of networks, which train on batches of their own and are averaged.
         edges: False leaves out all that comes from edges.
 
     Example:
@@ -245,21 +247,17 @@ class AggregateMLP(GraphModel):
             graph, means, nodes[:RIDGE_ROWS], fold[:RIDGE_ROWS], tf.gather(seeds.target, order[:RIDGE_ROWS])
         )
         kept = np.concatenate([np.arange(min(len(order), MOST_ROWS))[k::FOLDS] for k in range(FOLDS)])
-        of_features, parts = (
-            self._of_features(graph, means, lambda values: tf.gather(values, nodes[kept])),
-            [],
-        )
+        own_columns, around = self._of_features(graph, means, partial(tf.gather, indices=nodes[kept]))
+        parts = []
         for k in range(FOLDS):
-            hidden, own = np.array(graph.labels), fold[kept] == k
-            hidden[nodes[fold == k]] = np.nan
-            blind, ridge = (
-                replace(graph, labels=tf.constant(hidden)),
+            labels, rows = np.array(graph.labels), fold[kept] == k
+            labels[nodes[fold == k]] = np.nan
+            ridge, pick = (
                 [tf.constant(fit[:, k]) for fit in fits],
+                partial(tf.gather, indices=nodes[kept][rows]),
             )
-            of_labels = self._of_labels(
-                blind, means, ridge, lambda values, own=own: tf.gather(values, nodes[kept][own])
-            )  # type: ignore[misc]
-            inputs, estimates = self._join(of_features[0][own], of_features[1][own], *of_labels)
+            of_labels = self._of_labels(replace(graph, labels=tf.constant(labels)), means, ridge, pick)
+            inputs, estimates = self._join(own_columns[rows], around[rows], *of_labels)
             parts.append((inputs, tf.stack(estimates, axis=1)))
         inputs, estimates = (tf.concat(side, 0) for side in zip(*parts, strict=True))
         for variable, reduce in [

@@ -157,7 +157,8 @@ class CoAlign(GraphModel):
         dials = self.dials
         knn = NormalisedAdjacency.stochastic(graph, graph.knn_graph().row_normalised()).as_constant()
         ramp = 1.0 if masks.step is None else tf.minimum(tf.cast(masks.step, tf.float32) / RAMP_UPDATES, 1.0)
-        context = _Context(graph, *self.weighting(graph, dials["idf"]), knn, ramp)
+        weighted, gain = self.weighting(graph, dials["idf"])
+        context = _Context(graph, weighted, gain, knn, ramp)
         if dials.on("tau") or (masks.training and dials.on("agreement")):
             context = replace(context, teacher=self._teacher(context, training=masks.training))
         if masks.training and dials.on("agreement"):

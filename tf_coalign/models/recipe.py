@@ -112,12 +112,8 @@ RESTRAINED = replace(
 
 WIDE = 64
 MANY_PER_CLASS = 50
+FRAGMENTED = 2  # below this mean degree, few nodes have a path to a label, and content must do more
 FAR_APART = 100  # nodes for each label, from which labels need more hops to reach them
-
-
-def not_one_class(spec: GraphSpec) -> bool:
-    """Whether a node's target is anything but one class, which sharpened predictions then do not suit."""
-    return not spec.task.exclusive
 
 
 def has_many_labels(spec: GraphSpec) -> bool:
@@ -128,7 +124,7 @@ def supervised(recipe: Recipe, spec: GraphSpec) -> Recipe:
     """Adapts a recipe to many labels: lowers the consistency weight, and turns off the content branch."""
     if recipe is PLAIN:
         return recipe
-    mostly_unlabelled = spec.train_count < spec.node_count / 6 and not not_one_class(spec)
+    mostly_unlabelled = spec.train_count < spec.node_count / 6 and spec.task.exclusive
     agreement = min(recipe.agreement, float(mostly_unlabelled))
     length = float(spec.train_count >= MANY_PER_CLASS * spec.task.label_width)  # fewer labels overfit it
     recipe = replace(recipe, agreement=agreement, content_loss=0, length=length)
@@ -137,24 +133,31 @@ def supervised(recipe: Recipe, spec: GraphSpec) -> Recipe:
     return recipe
 
 
-def suitable_recipes(spec: GraphSpec, preset: str = "best") -> tuple[Recipe, ...]:
-    """The recipes worth trying on a graph. The first is the likeliest to win.
+def suitable_recipes(spec: GraphSpec, *, all_of_them: bool = True) -> tuple[Recipe, ...]:
+    """The recipes worth trying on a graph, the likeliest to win first.
 
-    Few labels cannot teach what each relation means, so they are stretched by smoothing and agreement.
+    Few labels cannot teach what each relation means, so they are spread by smoothing and the consistency
+    loss.
+
+    Args:
+        all_of_them: False keeps only those that often win beside the aggregates model.
     """
-    many = has_many_labels(spec)
+    many, exclusive = has_many_labels(spec), spec.task.exclusive
+    edges = sum(way.count for way in spec.edge_sets)
     if not spec.edge_sets:
-        chosen = [SIMILAR, CONTENT_ONLY, replace(SEPARATE, summary=CONTENT_ONLY.summary)]
-    elif many or not_one_class(spec) or len(spec.edge_sets) > 2 or not spec.content_types:
-        chosen = [MIXED, SEPARATE, BLENDED, SCEPTICAL, PLAIN, CONTENT_ONLY]
-        chosen += [SIMILAR, RESTRAINED] if len(spec.widths) == 1 and not not_one_class(spec) else []
+        usual, rare = [SIMILAR], [CONTENT_ONLY, replace(SEPARATE, summary=CONTENT_ONLY.summary)]
+    elif many or not exclusive or len(spec.edge_sets) > 2 or not spec.content_types:
+        usual, rare = [MIXED, SEPARATE, BLENDED, SCEPTICAL], [PLAIN, CONTENT_ONLY]
+        usual, rare = (usual[:1], usual[1:] + rare) if many else (usual, rare)
+        rare += [SIMILAR, RESTRAINED] if len(spec.widths) == 1 and exclusive else []
     else:
         far_apart = spec.node_count > FAR_APART * spec.train_count
         deep = replace(DEEP, second_hops=geometric_hops(1.1, 16)) if far_apart else DEEP
-        chosen = [BLENDED, deep, SCEPTICAL, CONTENT_FIRST, SIMILAR, PLAIN, CONTENT_ONLY]
-    if preset != "best":
-        chosen = chosen[:3] if not many else chosen[:1]
-    if many or not_one_class(spec):
+        usual, rare = [BLENDED, deep, SCEPTICAL], [CONTENT_FIRST, SIMILAR, PLAIN, CONTENT_ONLY]
+        if edges < FRAGMENTED * spec.node_count:
+            usual.append(rare.pop(0))
+    chosen = usual + rare * all_of_them
+    if many or not exclusive:
         chosen = [supervised(recipe, spec) for recipe in chosen]
     return tuple(replace(recipe, hidden=WIDE) if many else recipe for recipe in chosen)
 

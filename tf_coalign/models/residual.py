@@ -66,6 +66,7 @@ class ResidualGNN(GraphModel):
         self.kernel_in = self.add_kernel("kernel_in", self.bins.width + 1, hidden)
         self.kernel_labels = self.add_kernel("kernel_labels", self.codes.shape[1] + 1, hidden)
         self.kernel = self.add_kernel("kernel", hidden, spec.task.width)
+        self.kernel.assign(0.3 * self.kernel)
         self.bias = self.add_weight(shape=(spec.task.width,), initializer="zeros", name="bias")
 
     def default_optimizer(self, **options: Any) -> keras.Optimizer:

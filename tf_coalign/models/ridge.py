@@ -45,7 +45,7 @@ def cross_fitted_ridge(blocks: Sequence[Product], targets: Array, included: NDAr
     """
     shape = included.shape[1], targets.shape[1]
     mask, targets = np.repeat(included.astype(np.float32), shape[1], axis=1), np.tile(targets, shape[0])
-    dual, fitted, least = np.zeros_like(targets), np.zeros_like(targets), np.inf
+    dual, fitted, least = np.zeros_like(targets), np.zeros_like(targets), float("inf")
     for penalty in PENALTIES:  # each solution starts from the one before
         before, residual = dual.copy(), (targets - fitted) * mask - penalty * dual
         direction, size = residual.copy(), _squares(residual)
@@ -58,7 +58,7 @@ def cross_fitted_ridge(blocks: Sequence[Product], targets: Array, included: NDAr
             residual -= step * image
             last, size = size, _squares(residual)
             direction = residual + size / (last + 1e-20) * direction
-        if (error := _squares((targets - fitted) * (1 - mask)).sum()) > (1 - LEAST_GAIN) * least:
+        if (error := float(_squares((targets - fitted) * (1 - mask)).sum())) > (1 - LEAST_GAIN) * least:
             dual = before if error > least else dual
             break
         least = error

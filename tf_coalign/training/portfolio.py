@@ -39,7 +39,7 @@ def stages(graph: Graph, settings: Settings, *, replicas: int) -> list[Stage]:
     elif "recipe" in options:
         found = _smoothing(graph, as_recipes(options.pop("recipe"), graph.spec), options, refine=False)
     elif options or settings.batch_size or settings.fanout or replicas > 1:  # only CoAlign can follow these
-        found = _smoothing(graph, suitable_recipes(graph.spec, settings.preset), options, refine=True)
+        found = _smoothing(graph, suitable_recipes(graph.spec), options, refine=True)
     else:
         found = _default(graph, settings.preset)
     if settings.updates:
@@ -54,7 +54,7 @@ def _default(graph: Graph, preset: str) -> list[Stage]:
     if many and has_edges and _residual_cost(graph) <= budget:
         found.append(_residual(spec))
     if preset != "fast" and (not many or _smoothing_cost(graph) <= budget):
-        found += _smoothing(graph, suitable_recipes(spec, preset), {}, refine=True)
+        found += _smoothing(graph, suitable_recipes(spec, all_of_them=preset == "best"), {}, refine=True)
     return found
 
 

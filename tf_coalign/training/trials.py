@@ -71,7 +71,7 @@ class Trial:
     status: str = "running"
     state: list[Any] = field(default_factory=list)
     best: list[Any] = field(default_factory=list)
-    best_outputs: NDArray[Any] | None = None
+    best_outputs: Any = None
     replay: list[Epoch] = field(default_factory=list)
 
     @property

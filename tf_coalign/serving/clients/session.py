@@ -86,7 +86,7 @@ class Session:
             table = self._table(signature, strings(ids), outputs)
             tables.append(table.assign(type=name) if len(description.inputs) > 1 else table)
             unknown += self._output(outputs, "unknown_neighbours").sum()
-            unseen_values += np.sum(outputs.get("unknown_values", 0))  # format 1 does not count them
+            unseen_values += int(np.sum(outputs.get("unknown_values", 0)))  # format 1 does not count them
         if unseen_values:
             notes.append(f"Category values that training never saw, read as 'other': {unseen_values:,}.")
         if unknown:

@@ -211,7 +211,7 @@ def test_names_and_order_do_not_change_the_answers(papers, model):
     nodes["size"] = np.random.default_rng(0).normal(size=len(nodes))  # so that no two are equally near
     graph = coalign.read_graph(nodes, edges, label="topic")
     run = quickly(graph, model, 2)
-    unlabelled = nodes.assign(id="was " + nodes.id), "was " + edges  # labels go by id, and so go with a name
+    unlabelled = nodes.assign(id="was " + nodes.id, topic=None), "was " + edges  # or they would be new labels
 
     def answers(nodes, edges):
         other = coalign.read_graph(nodes, edges, like=graph)
@@ -229,7 +229,7 @@ def test_names_and_order_do_not_change_the_answers(papers, model):
         shuffled = nodes.loc[node_order], edges.loc[edge_order]
         np.testing.assert_allclose(answers(*shuffled), probabilities(run), atol=1e-5)
         name = {old: f"now {new}" for old, new in zip(nodes.id, names, strict=True)}.get
-        renamed = shuffled[0].assign(id=shuffled[0].id.map(name)), shuffled[1].map(name)
+        renamed = shuffled[0].assign(id=shuffled[0].id.map(name), topic=None), shuffled[1].map(name)
         np.testing.assert_allclose(answers(*renamed), expected, atol=1e-5)
 
     check()

@@ -233,7 +233,7 @@ class AggregateMLP(GraphModel):
     def _join(
         self, bins: tf.Tensor, around: tf.Tensor, estimates: list[tf.Tensor], shares: list[tf.Tensor]
     ) -> tuple[tf.Tensor, list[tf.Tensor]]:
-        """The network's inputs and the estimates. Inputs: the degree, those that read no edge, and the rest."""
+        """The inputs (the degree, those that read no edge, then the rest), and the estimates."""
         read = estimates[: max(2, ESTIMATE_INPUTS // self.codes.shape[1])]
         certainty = [tf.reduce_max(estimate, axis=1, keepdims=True) for estimate in estimates[len(read) :]]
         return tf.concat([around[:, :1], bins, *read, around[:, 1:], *shares, *certainty], axis=1), estimates

@@ -218,7 +218,6 @@ def test_sampled_batches_are_drawn_ahead(example_graph, monkeypatch):
     assert ahead.wait(120)
 
 
-@pytest.mark.xfail(reason="an export does not record its variables' devices")
 def test_an_exports_variables_stay_on_the_host(example_graph, tmp_path):
     version = coalign.export(coalign.GCN(example_graph.spec), example_graph, tmp_path)
     saved = saved_model_pb2.SavedModel.FromString((version / "saved_model.pb").read_bytes())

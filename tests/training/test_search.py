@@ -92,7 +92,7 @@ def test_a_costly_stage_on_edges_waits_for_a_sign_that_they_help(alone, thorough
 
 @pytest.mark.parametrize(("nodes", "words"), [(20, "no clear sign"), (20_000, "probably help")])
 def test_the_verdict_claims_no_more_than_validation_shows(nodes, words):
-    sentence = describe_edges(0.05, "accuracy", nodes)
+    sentence = describe_edges(0.05, "accuracy", nodes, nodes)
     assert words in sentence and "+5.0 points of accuracy" in sentence
 
 

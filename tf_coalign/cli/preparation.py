@@ -1,5 +1,6 @@
 """What `train` and `compare` do before they train."""
 
+import gc
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -39,6 +40,7 @@ def prepare(
     from tf_coalign.graph.graph import Graph
     from tf_coalign.training import devices, distribution
 
+    gc.freeze()  # no later collection, nor the one at exit, need visit what the imports made
     if note := devices.select_gpus(all_gpus=all_gpus):
         typer.echo(note, err=True)
     strategy = distribution.default_strategy()

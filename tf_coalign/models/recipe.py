@@ -113,6 +113,7 @@ RESTRAINED = replace(
 WIDE = 64
 MANY_PER_CLASS = 50
 FRAGMENTED = 2  # below this mean degree, few nodes have a path to a label, and content must do more
+MOST_DISTRUST = 4
 FAR_APART = 100  # nodes for each label, from which labels need more hops to reach them
 
 
@@ -162,14 +163,14 @@ def suitable_recipes(spec: GraphSpec, *, all_of_them: bool = True) -> tuple[Reci
     return tuple(replace(recipe, hidden=WIDE) if many else recipe for recipe in chosen)
 
 
-def more_sceptical(recipe: Recipe) -> tuple[Recipe, ...]:
-    """For a recipe that distrusts edges, steps toward distrusting them more."""
-    if recipe.name != SCEPTICAL.name:
+def refinements(recipe: Recipe) -> tuple[Recipe, ...]:
+    """The next recipes to try if this one leads. How far to distrust the edges differs from graph to graph."""
+    if not recipe.name.startswith(SCEPTICAL.name) or recipe.tau >= MOST_DISTRUST or recipe.content_loss == 1:
         return ()
-    return tuple(
-        replace(recipe, name=f"{recipe.name}-{level}", tau=level, rho=level, gamma=level / 10)
-        for level in (3, 4)
-    )
+    level = recipe.tau + 1
+    further = replace(recipe, name=f"{SCEPTICAL.name}-{level:g}", tau=level, rho=level, gamma=level / 10)
+    guided = replace(recipe, name=f"{SCEPTICAL.name}-content", content_loss=1)
+    return (further, guided) if recipe.name == SCEPTICAL.name and recipe.content_loss else (further,)
 
 
 RECIPES = {

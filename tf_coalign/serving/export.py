@@ -35,11 +35,14 @@ def export(model: GraphModel, graph: Graph, folder: str | Path) -> Path:
     folder = Path(folder)
     check_base(folder)
     description = Description.of(Schema.of(graph.tables), model.spec.task)
-    stored = ExportedGraph(model, graph, description)
+    with tf.device("CPU"):  # the export records its variables' devices, and must load without a GPU
+        stored = ExportedGraph(_on_host(model), graph, description)
     signatures = stored.signatures()
 
     def write(draft: Path) -> None:
-        options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+        options = tf.saved_model.SaveOptions(
+            experimental_custom_gradients=False, experimental_variable_policy="save_variable_devices"
+        )
         tf.saved_model.save(_holder(signatures), draft, signatures, options)
         (draft / EXTRAS).mkdir()
         (draft / DESCRIPTION_FILE).write_text(description.to_json(), encoding="utf-8")
@@ -53,6 +56,15 @@ def export(model: GraphModel, graph: Graph, folder: str | Path) -> Path:
     except (OSError, tf.errors.OpError) as error:
         cause = str(getattr(error, "strerror", None) or getattr(error, "message", error)).splitlines()[0]
         raise ServingError(f"{folder}: cannot write the export, and added no version: {cause}") from error
+
+
+def _on_host(model: GraphModel) -> GraphModel:
+    """The model, or a copy in the open device scope if its weights are elsewhere."""
+    if all(weight.value.device.endswith("CPU:0") for weight in model.weights):
+        return model
+    copy: GraphModel = type(model).from_config(model.get_config())
+    copy.set_weights(model.get_weights())
+    return copy
 
 
 def _holder(signatures: dict[str, Any]) -> tf.Module:

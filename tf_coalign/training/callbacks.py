@@ -13,14 +13,19 @@ from tf_coalign.training.validation import ValidationSet
 
 
 class TrialValidation(keras.callbacks.Callback):
-    """Adds the validation scores to an epoch's logs, as `validation_data` would, and those of the search.
+    """Adds the search's validation scores to an epoch's logs.
 
     If the optimizer keeps a running mean of the weights, the model holds that mean until `restore`.
+
+    Args:
+        keras_metrics: Whether to add the compiled loss and metrics too, as `validation_data` would.
     """
 
-    def __init__(self, validation: ValidationSet, scorer: Callable[[], NDArray[Any]]) -> None:
+    def __init__(
+        self, validation: ValidationSet, scorer: Callable[[], NDArray[Any]], *, keras_metrics: bool
+    ) -> None:
         super().__init__()
-        self.validation, self.scorer = validation, scorer
+        self.validation, self.scorer, self.keras_metrics = validation, scorer, keras_metrics
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         model, weights = self.model, self.model.optimized_weights
@@ -31,11 +36,10 @@ class TrialValidation(keras.callbacks.Callback):
         if not np.isfinite(logs["loss"]) or not np.isfinite(outputs).all():
             logs["diverged"] = 1.0
             return
-        logs |= {
-            f"val_{name}": float(value)
-            for name, value in model.score_logits(self.validation.seeds, self.outputs).items()
-        }
         logs |= self.validation.measure(outputs)
+        if self.keras_metrics:
+            found = model.score_logits(self.validation.seeds, self.outputs)
+            logs |= {f"val_{name}": float(value) for name, value in found.items()}
 
     def restore(self) -> None:
         for weight, value in self._raw:

@@ -119,7 +119,8 @@ class Fitter:
             variable.assign(value)
         if trial.candidate.variant is not None:
             model.select(trial.candidate.variant)
-        validation = TrialValidation(self.validation, loaded.scorer)
+        watched = bool(self.user_callbacks) or not isinstance(trial.stage.model, type)
+        validation = TrialValidation(self.validation, loaded.scorer, keras_metrics=watched)
         left = min(updates, trial.candidate.updates) - trial.done
         model.fit(
             loaded.dataset(trial.done),

@@ -7,7 +7,7 @@ from tf_coalign.graph.graph import Graph
 from tf_coalign.graph.spec import GraphSpec
 from tf_coalign.models.aggregates import BATCH, AggregateMLP
 from tf_coalign.models.coalign import CoAlign
-from tf_coalign.models.recipe import Recipe, as_recipes, has_many_labels, more_sceptical, suitable_recipes
+from tf_coalign.models.recipe import Recipe, as_recipes, has_many_labels, refinements, suitable_recipes
 from tf_coalign.models.residual import ResidualGNN, default_depth
 from tf_coalign.training.options import check_options
 from tf_coalign.training.plan import stored_values
@@ -90,14 +90,11 @@ def _smoothing(
     many, small = has_many_labels(graph.spec), stored_values(graph, content=True) <= SHARED_STEP_VALUES
     names: list[str] = []
 
-    def candidate(recipe: Recipe, depth: int = 0) -> Candidate:
+    def candidate(recipe: Recipe) -> Candidate:
         names.append(recipe.name)
         name = recipe.name if names.count(recipe.name) == 1 else f"{recipe.name} ({names.count(recipe.name)})"
-        later = more_sceptical(recipe) if refine and not depth else ()
-        chain: tuple[Candidate, ...] = ()
-        for step in reversed(later):
-            chain = (replace(candidate(step, 1), refinements=chain),)
-        return Candidate(name, recipe.summary, recipe.updates, {**options, "recipe": recipe}, recipe, chain)
+        later = tuple(map(candidate, refinements(recipe))) if refine else ()
+        return Candidate(name, recipe.summary, recipe.updates, {**options, "recipe": recipe}, recipe, later)
 
     groups: dict[Any, list[Candidate]] = {}
     for number, recipe in enumerate(recipes):

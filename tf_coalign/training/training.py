@@ -137,7 +137,8 @@ def _finish(fitter: Fitter, search: Search, members: Sequence[Member], started: 
     if not any(len(relation.source) for relation in graph.tables.relations):
         verdict.append("The graph has no edges.")
     elif gain is not None:
-        verdict.append(describe_edges(gain, metric, len(fitter.validation.nodes)))
+        count = len(fitter.validation.nodes)
+        verdict.append(describe_edges(gain, metric, count, task.effective_nodes(count, metric)))
     if fitter.strategy.num_replicas_in_sync > 1 and settings.searches:
         verdict.append(SAMPLED_ONLY)
     scores = {split: found for split in ("val", "test") if (found := run.scores(split))}

@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from numpy.typing import NDArray
-
 type Epoch = dict[str, float]  # its number of updates, its losses and its validation scores
 
 

@@ -22,7 +22,7 @@ def edge_gain(trials: Sequence[Trial]) -> float | None:
     return None
 
 
-def is_clear(gain: float, nodes: int) -> bool:
+def is_clear(gain: float, nodes: float) -> bool:
     """Whether a gain is beyond the largest standard error of a share among this many nodes."""
     return gain > max(CLEAR_GAIN, 0.5 / nodes**0.5)
 
@@ -33,7 +33,7 @@ def edges_help(trials: Sequence[Trial]) -> bool | None:
     return None if gain is None else gain > CLEAR_GAIN / 2
 
 
-def judge_edges(gain: float, nodes: int) -> str:
+def judge_edges(gain: float, nodes: float) -> str:
     return (
         "The edges probably help" if is_clear(gain, nodes) else "There is no clear sign that the edges help"
     )
@@ -66,9 +66,10 @@ def describe_search(
     return sentences
 
 
-def describe_edges(gain: float, metric: str, nodes: int) -> str:
+def describe_edges(gain: float, metric: str, nodes: int, effective: float) -> str:
+    """`effective` is the number of nodes that decide the metric, which for a rare class is far lower."""
     return (
-        f"{judge_edges(gain, nodes)}: {100 * gain:+.1f} points of {metric_name(metric)} against the same "
+        f"{judge_edges(gain, effective)}: {100 * gain:+.1f} points of {metric_name(metric)} against the same "
         f"model without them, on {nodes:,} validation nodes."
     )
 

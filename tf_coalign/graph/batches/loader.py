@@ -1,7 +1,7 @@
 """Sampled training batches as a `tf.data` pipeline of GraphTensors, all of one shape."""
 
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -84,13 +84,14 @@ class NeighbourLoader:
             first = next(epochs) * steps
             return range(first, first + steps)
 
-        return self._pipeline(next_epoch).apply(tf.data.experimental.assert_cardinality(steps))
+        numbers = tf.data.Dataset.from_generator(next_epoch, output_signature=tf.TensorSpec((), tf.int64))
+        return self._pipeline(numbers).apply(tf.data.experimental.assert_cardinality(steps))
 
     def stream(self, start: int = 0, stride: int = 1) -> tf.data.Dataset:
         """Batches `start`, `start + stride` and so on, without end."""
-        return self._pipeline(lambda: itertools.count(start, stride))
+        return self._pipeline(tf.data.Dataset.counter(start, stride))
 
-    def _pipeline(self, steps: Callable[[], Iterable[int]]) -> tf.data.Dataset:
+    def _pipeline(self, numbers: tf.data.Dataset) -> tf.data.Dataset:
         example = self.arrays(0)
         parts = tf.nest.flatten(example)
 
@@ -101,7 +102,6 @@ class NeighbourLoader:
             shaped = [tf.ensure_shape(tensor, part.shape) for tensor, part in zip(drawn, parts, strict=True)]
             return assemble(self.spec, *tf.nest.pack_sequence_as(example, shaped))
 
-        numbers = tf.data.Dataset.from_generator(steps, output_signature=tf.TensorSpec((), tf.int64))
         return as_written(numbers.map(batch).prefetch(2))
 
     def _draw(self, step: int, fanout: Sequence[int]) -> tuple[Subgraph, Readout]:

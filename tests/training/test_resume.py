@@ -60,7 +60,7 @@ def test_ctrl_c_keeps_the_best_model_and_resumes(example_graph, tmp_path, monkey
     guessed = np.argmax(keras.saving.load_model(out / "best.keras")(example_graph.tensor("val")), axis=1)
     right = example_graph.tables.labels.matrix[example_graph.nodes("val"), guessed].mean()
     (history,) = expected.history.values()
-    assert right == pytest.approx(history[0]["val_accuracy"])
+    assert right == pytest.approx(history[0]["val_quality"])
 
     plan = fitting.make_plan  # as if less memory were free now
     monkeypatch.setattr(fitting, "make_plan", lambda *given: replace(plan(*given), batch_size=7, fanout=(1,)))

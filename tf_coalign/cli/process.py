@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from tf_coalign.io.tables import Tables
 
-SMALL = 1_000_000  # nodes and edges
 # The older code generator for the CPU compiles in about half the time, to code that is as fast.
 XLA_FLAGS = "--xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters=true"
 COLLECT_EVERY = 1_000_000  # objects. By default, collections take a fifth of importing and tracing
@@ -36,5 +35,5 @@ def pool_buffers(tables: Tables) -> None:
 
     Otherwise the system zeroes a step's memory anew at every step, which takes up to a third of its time.
     """
-    if tables.node_count + sum(len(relation.source) for relation in tables.relations) <= SMALL:
+    if not tables.is_large:
         os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")

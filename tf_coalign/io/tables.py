@@ -137,6 +137,13 @@ class Tables:
     def node_count(self) -> int:
         return sum(map(len, self.nodes.values()))
 
+    @property
+    def is_large(self) -> bool:
+        """Whether memory matters more than the time that it takes to give it back."""
+        return (
+            self.node_count > 50_000 or sum(len(relation.source) for relation in self.relations) > 1_000_000
+        )
+
     def span(self, node_type: str) -> slice:
         """The flat indices of one type."""
         sizes = [len(table) for table in self.nodes.values()]

@@ -126,8 +126,8 @@ class AggregateMLP(GraphModel):
         linked = self.edges * tf.sign(inputs[:, :1]) * masks.keep(inputs[:, :1], EDGE_DROPOUT)
         column, own = tf.range(inputs.shape[1]), self.bins.width + 1 + self.codes.shape[1]
         read = tf.where(column == 0, self.edges, tf.where(column <= own, 1.0, linked))
-        hidden = (tf.clip_by_value(inputs, self.low, self.high) - self.mean) * self.scale * read
-        last, embedding = self._networks(masks.drop(hidden, INPUT_DROPOUT), masks)
+        inputs = (tf.clip_by_value(inputs, self.low, self.high) - self.mean) * self.scale * read
+        last, embedding = self._networks(masks.drop(inputs, INPUT_DROPOUT), masks)
         logits, gates = last[:, : self.spec.task.width], last[:, self.spec.task.width :]
         gates += 1 / gates.shape[1]
         gates *= tf.where(tf.range(gates.shape[1]) < 1, 1.0, linked)

@@ -164,7 +164,7 @@ def suitable_recipes(spec: GraphSpec, *, all_of_them: bool = True) -> tuple[Reci
 
 
 def refinements(recipe: Recipe) -> tuple[Recipe, ...]:
-    """The next recipes to try if this one leads. How far to distrust the edges differs from graph to graph."""
+    """The next recipes to try if this one leads, since the right distrust differs from graph to graph."""
     if not recipe.name.startswith(SCEPTICAL.name) or recipe.tau >= MOST_DISTRUST or recipe.content_loss == 1:
         return ()
     level = recipe.tau + 1

@@ -35,13 +35,15 @@ class ValidationSet:
         """Scores the `[scored_nodes, width]` outputs of a model.
 
         Returns:
-            `val_quality` and `val_score`, as in `Validation`; and `collapsed`, which is 1 if nearly all
-            nodes get the same answer. That 1 is taken off the score, so such a model loses to any other.
+            `val_quality`, `val_loss` and `val_score`, as in `Validation`; and `collapsed`, which is 1 if
+            nearly all nodes get the same answer. That 1 is taken off the score, so such a model loses to any
+            other.
         """
         found = asdict(self.task.validate(self.truth, outputs[: len(self.nodes)], self.metric))
         collapsed = float(self.task.collapsed(outputs[len(self.nodes) :]))
         return {
             "val_quality": found["quality"],
+            "val_loss": found["loss"],
             "val_score": found["score"] - collapsed,
             "collapsed": collapsed,
         }

@@ -17,7 +17,7 @@ from benchmarks.cache import CHECKOUT
 from benchmarks.script import figure, members, parser, print_table, row
 from benchmarks.trials import OPTIONS, graph_of, trials
 from tf_coalign import Graph
-from tf_coalign.graph.neighbours.knn import nearest_neighbours
+from tf_coalign.graph.content_knn.knn import nearest_neighbours
 from tf_coalign.models.recipe import SCEPTICAL
 
 # Each graph, with the score that its published figures use

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
-from tf_coalign.datasets.sources import fetch, read_sources
+from tf_coalign.datasets.downloads import fetch, read_sources
 from tf_coalign.files import atomic, cache_folder
 
 SOURCES = read_sources(Path(__file__).with_name("sources.tsv"))

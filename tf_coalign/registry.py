@@ -11,7 +11,7 @@ MODELS: dict[str, Any] = {
     "cogl": "tf_coalign.models.cogl:CoGL",
     "hane": "tf_coalign.models.hane:HANE",
     "coalign": "tf_coalign.models.coalign:CoAlign",
-    "aggregates": "tf_coalign.models.aggregates:AggregateMLP",
+    "aggregates": "tf_coalign.models.aggregate_mlp:AggregateMLP",
     "residual": "tf_coalign.models.residual:ResidualGNN",
 }
 ENSEMBLE = "tf_coalign.models.ensemble:Ensemble"  # made by a search, and not trained by name
@@ -22,12 +22,12 @@ LAYERS = [
     "tf_coalign.layers.content_graph:ContentGraph",
     "tf_coalign.layers.convolution:GraphConvolution",
     "tf_coalign.layers.discriminator:Discriminator",
-    "tf_coalign.layers.length:ContentLength",
-    "tf_coalign.layers.mixer:RelationMixer",
+    "tf_coalign.layers.content_length:ContentLength",
+    "tf_coalign.layers.relation_mixer:RelationMixer",
     "tf_coalign.layers.projection:TypeProjection",
     "tf_coalign.layers.residual_block:ResidualBlock",
     "tf_coalign.layers.trust:EdgeTrust",
-    "tf_coalign.layers.weighting:TermWeighting",
+    "tf_coalign.layers.term_weighting:TermWeighting",
     "tf_coalign.tasks.classes.head:Calibration",
 ]
 BUILT_IN_MODELS = (*MODELS.values(), ENSEMBLE)

@@ -12,8 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tf_coalign.datasets import load_named
+from tf_coalign.datasets.downloads import SOURCES, Source, fetch
 from tf_coalign.datasets.planetoid import read_pickle
-from tf_coalign.datasets.sources import SOURCES, Source, fetch
 from tf_coalign.errors import InputError
 
 CONTENT = b"0\t1\n"

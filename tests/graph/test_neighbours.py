@@ -4,9 +4,9 @@ import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
 from tests.reference import dense
-from tf_coalign.graph.neighbours import knn as neighbours
-from tf_coalign.graph.neighbours.cosine import similarity_rank, unit_rows
-from tf_coalign.graph.neighbours.knn import nearest_neighbours
+from tf_coalign.graph.content_knn import knn as neighbours
+from tf_coalign.graph.content_knn.cosine import similarity_rank, unit_rows
+from tf_coalign.graph.content_knn.knn import nearest_neighbours
 
 
 def true_cosines(unit):

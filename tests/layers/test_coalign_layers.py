@@ -12,7 +12,7 @@ from tests import reference as ref
 from tests.small_graphs import plain_graph, typed_graph
 from tf_coalign import layers, read_graph
 from tf_coalign.graph.view import view_of
-from tf_coalign.layers.mixer import label_histograms
+from tf_coalign.layers.relation_mixer import label_histograms
 
 
 def as_matrix(edges):

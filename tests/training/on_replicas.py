@@ -19,7 +19,7 @@ import tensorflow as tf
 
 from tf_coalign import cli
 from tf_coalign.models.base import GraphModel
-from tf_coalign.models.steps import Resident
+from tf_coalign.models.step_runner import Resident
 from tf_coalign.ops.random_masks import RandomMasks
 from tf_coalign.registry import model_class
 from tf_coalign.training import distribution, monitoring, training

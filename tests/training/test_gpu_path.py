@@ -16,7 +16,7 @@ import tf_coalign as coalign
 from tests.small_graphs import typed_graph
 from tests.training.quick import EVERY_PART
 from tf_coalign.graph.batches.loader import NeighbourLoader
-from tf_coalign.models.steps import Resident
+from tf_coalign.models.step_runner import Resident
 from tf_coalign.ops.sparse_adjacency import in_xla
 from tf_coalign.registry import MODELS, model_class
 from tf_coalign.training.plan import precomputes

@@ -12,7 +12,8 @@ import numpy as np
 import pytest
 
 import tf_coalign as coalign
-from tf_coalign.training import fitting, monitoring, training
+from tf_coalign.training import fit_trials as fitting
+from tf_coalign.training import monitoring, training
 from tf_coalign.training.board import Curves
 from tf_coalign.training.checkpoint import Checkpoint
 from tf_coalign.training.ensembling import Member

@@ -8,7 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 import tf_coalign as coalign
-from tf_coalign.training import comparison, fitting, progress
+from tf_coalign.training import comparison, progress
+from tf_coalign.training import fit_trials as fitting
 
 pytestmark = pytest.mark.usefixtures("eager", "short_epochs")
 

@@ -6,7 +6,7 @@ from sparse_dot_topn import sp_matmul_topn
 
 from tf_coalign.audit.context import AuditContext
 from tf_coalign.graph.batches.subgraph import entry_rows
-from tf_coalign.graph.neighbours.knn import top_per_row
+from tf_coalign.graph.content_knn.knn import top_per_row
 from tf_coalign.io.tables import Relation
 from tf_coalign.tasks.base import Array
 

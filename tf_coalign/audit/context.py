@@ -9,7 +9,7 @@ from sklearn.utils.extmath import randomized_svd
 from tf_coalign.audit.linear import ridge, unit_length
 from tf_coalign.graph.batches.sampler import sample_entries
 from tf_coalign.graph.batches.subgraph import entry_rows
-from tf_coalign.graph.neighbours.cosine import pair_cosines
+from tf_coalign.graph.content_knn.cosine import pair_cosines
 from tf_coalign.io.splits import flat_ids
 from tf_coalign.io.tables import Relation
 from tf_coalign.models.base import GraphModel

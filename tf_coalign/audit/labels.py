@@ -5,7 +5,7 @@ import pandas as pd
 
 from tf_coalign.audit.context import AuditContext, at_most
 from tf_coalign.audit.linear import leave_one_out, one_thread, unit_length
-from tf_coalign.models.aggregates import AggregateMLP
+from tf_coalign.models.aggregate_mlp import AggregateMLP
 from tf_coalign.models.residual import ResidualGNN
 from tf_coalign.tasks.base import Array
 

@@ -94,7 +94,7 @@ def publish(model: GraphModel, graph: Graph, folder: Path) -> None:
     from tf_coalign.serving.clients.rest import curl
     from tf_coalign.serving.description import KNOWN, NEW
     from tf_coalign.serving.docker import model_name, serve_command
-    from tf_coalign.serving.examples import example_requests
+    from tf_coalign.serving.sample_requests import example_requests
 
     version = exporting.export(model, graph, folder)
     description = Client(version).description

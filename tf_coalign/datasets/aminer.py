@@ -14,7 +14,7 @@ from tf_coalign.datasets.aminer_labels import label_nodes
 from tf_coalign.datasets.aminer_papers import Paper, Venues, read_papers
 from tf_coalign.datasets.aminer_records import Repairs
 from tf_coalign.datasets.assembly import relation_of
-from tf_coalign.datasets.sources import SOURCES, fetch
+from tf_coalign.datasets.downloads import SOURCES, fetch
 from tf_coalign.errors import InputError
 from tf_coalign.io.columns.kinds import check_kind
 from tf_coalign.io.tables import Column, NodeTable, Tables

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from tf_coalign.datasets.assembly import one_hot, plain_tables, split_of
-from tf_coalign.datasets.sources import SOURCES, fetch
+from tf_coalign.datasets.downloads import SOURCES, fetch
 from tf_coalign.io.tables import Column, Tables
 
 TRAIN_PER_CLASS = 20

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from numpy._core.multiarray import _reconstruct
 
 from tf_coalign.datasets.assembly import plain_tables, split_of
-from tf_coalign.datasets.sources import SOURCES, fetch
+from tf_coalign.datasets.downloads import SOURCES, fetch
 from tf_coalign.errors import InputError
 from tf_coalign.io.tables import Column, Tables
 

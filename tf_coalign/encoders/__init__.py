@@ -1,6 +1,6 @@
 """Column encoders: fitted once, then the same TensorFlow ops in training and serving."""
 
-from tf_coalign.encoders.fitting import fit_encoders
+from tf_coalign.encoders.fit_columns import fit_encoders
 from tf_coalign.encoders.node_encoder import NodeEncoder
 from tf_coalign.encoders.storage import load_encoders, save_encoders
 

@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from tf_coalign.arrays import row_blocks
 from tf_coalign.encoders import NodeEncoder
 from tf_coalign.graph.batches.subgraph import EdgeMatrix, Matrix
-from tf_coalign.graph.neighbours.cosine import similarity_knots
+from tf_coalign.graph.content_knn.cosine import similarity_knots
 from tf_coalign.graph.quantile_bins import quantile_bins
 from tf_coalign.graph.spec import EdgeSetSpec, GraphSpec
 from tf_coalign.io.tables import Labels, Relation, Tables

@@ -19,9 +19,9 @@ from tf_coalign.graph.batches.loader import FANOUT, NeighbourLoader, as_written
 from tf_coalign.graph.batches.packing import assemble, needed_lengths, pack, pack_readout
 from tf_coalign.graph.batches.subgraph import EdgeMatrix, Matrix, Readout, Subgraph, entry_rows
 from tf_coalign.graph.building import build_edges, build_spec, fastest_form, label_fields
-from tf_coalign.graph.memory import release_memory
-from tf_coalign.graph.neighbours.cosine import pair_cosines, similarity_rank, unit_rows
-from tf_coalign.graph.neighbours.knn import nearest_neighbours
+from tf_coalign.graph.content_knn.cosine import pair_cosines, similarity_rank, unit_rows
+from tf_coalign.graph.content_knn.knn import nearest_neighbours
+from tf_coalign.graph.release_memory import release_memory
 from tf_coalign.graph.spec import GraphSpec
 from tf_coalign.graph.view import view_of
 from tf_coalign.io.splits import flat_ids

@@ -50,7 +50,7 @@ class EdgeTrust(GraphLayer):
         edges = graph.adjacency
         if not graph.edge_sets:
             return tf.ones_like(edges.weight)
-        exponent = -rho * (1 - tf.concat(graph.edge_features().rank, 0))
+        exponent = -rho * (1 - tf.concat(graph.derived_edges().rank, 0))
         if probabilities is not None:
             unit = tf.stop_gradient(tf.math.l2_normalize(probabilities, axis=1))
             exponent -= tau * (1 - edges.sddmm(unit, graph.source_states(unit, "trust")))

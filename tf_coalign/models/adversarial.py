@@ -69,9 +69,9 @@ class AdversarialModel(GraphModel):
                     ),
                 }
                 loss = self.objective(terms)
-            self.descend(self.optimizer, tape, loss, self.optimized_weights)
+            self.apply_gradients(self.optimizer, tape, loss, self.optimized_weights)
         predicted = self.head.activate(tf.gather(outputs.logits, graph.seeds.node))
-        return self.report(graph.seeds, predicted, loss, {**terms, "discriminator": (0.0, judged)})
+        return self.update_metrics(graph.seeds, predicted, loss, {**terms, "discriminator": (0.0, judged)})
 
     @property
     def optimized_weights(self) -> list[keras.Variable]:
@@ -98,12 +98,12 @@ class AdversarialModel(GraphModel):
             self.head.predicted_histogram(tf.gather(side, nodes))
             for side in (outputs.content_logits, outputs.logits)
         )
-        return real, fake, tf.gather(graph.labelled(), nodes)
+        return real, fake, tf.gather(graph.predicted_mask(), nodes)
 
     def _update_discriminator(self, real: tf.Tensor, fake: tf.Tensor, counted: tf.Tensor) -> tf.Tensor:
         with tf.GradientTape() as tape:
             loss = weighted_mean(
                 discriminator_loss(self.discriminator(real), self.discriminator(fake)), counted
             )
-        self.descend(self.discriminator_optimizer, tape, loss, self.discriminator.trainable_weights)
+        self.apply_gradients(self.discriminator_optimizer, tape, loss, self.discriminator.trainable_weights)
         return loss

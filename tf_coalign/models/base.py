@@ -16,9 +16,9 @@ from tf_coalign.graph.view import GraphView, view_of
 from tf_coalign.graph.view.embedding_cache import EmbeddingCache
 from tf_coalign.graph.view.view import Seeds
 from tf_coalign.layers.base import OverGraph
+from tf_coalign.models.keras_api import GraphTrainer
 from tf_coalign.models.losses import half_squared_kernels
-from tf_coalign.models.steps import Resident, over_resident
-from tf_coalign.models.trainer import GraphTrainer
+from tf_coalign.models.step_runner import Resident, over_resident
 from tf_coalign.models.user_losses import user_node_losses
 from tf_coalign.ops.random_masks import RandomMasks
 from tf_coalign.tasks.head import has_target
@@ -82,9 +82,11 @@ class GraphModel(OverGraph, GraphTrainer):
     average_weights: ClassVar[bool] = False  # whether `coalign.train` judges and keeps their running mean
     reads_content: bool = False  # whether it needs the content neighbours of `graph.dataset(content=True)`
     state_width: ClassVar[int] = 32  # about how many numbers a layer holds for a node, for planning memory
-    whole_graph_up_to: ClassVar[float] = 2e7  # stored values; on a larger graph, sampled steps get further
+    whole_graph_up_to: ClassVar[float] = 2e7  # above this many stored values, it trains on sampled batches
     updates_per_epoch: ClassVar[int] = 10  # on a whole graph, between two validations of `coalign.train`
-    smooths_far: ClassVar[bool] = False  # whether, given few labels, a sampled batch needs more than two hops
+    needs_deep_sampling: ClassVar[bool] = (
+        False  # whether, given few labels, a sampled batch needs more than two hops
+    )
     loss_names: ClassVar[tuple[str, ...]] = ()  # those of `Outputs.terms` that get a curve
 
     def __init__(self, spec: Any, *, weight_decay: float | None = None, **kwargs: Any) -> None:
@@ -116,8 +118,8 @@ class GraphModel(OverGraph, GraphTrainer):
         """The graph, with `prepared` set to whatever the next few updates on it can share."""
         return graph
 
-    def reduced(self, options: Mapping[str, Any]) -> Self:
-        """For a model that can `select` among settings: one with only these options, and its weights."""
+    def specialised(self, options: Mapping[str, Any]) -> Self:
+        """For a model that can `select` among settings: a copy fixed to `options`, with these weights."""
         return self
 
     @property
@@ -170,9 +172,9 @@ class GraphModel(OverGraph, GraphTrainer):
             outputs = self(graph, training=True, masks=self.step_masks())
             terms = self.loss_terms(graph, outputs)
             loss = self.objective(terms)
-        self.descend(self.optimizer, tape, loss, self.optimized_weights)
+        self.apply_gradients(self.optimizer, tape, loss, self.optimized_weights)
         predicted = self.head.activate(tf.gather(outputs.logits, graph.seeds.node))
-        return self.report(graph.seeds, predicted, loss, terms)
+        return self.update_metrics(graph.seeds, predicted, loss, terms)
 
     def test_step(self, data: Any) -> dict[str, tf.Tensor]:
         graph = self.view(data)
@@ -185,7 +187,9 @@ class GraphModel(OverGraph, GraphTrainer):
         return self.test_results()
 
     def _score(self, seeds: Seeds, logits: tf.Tensor) -> dict[str, tf.Tensor]:
-        self.report(seeds, self.calibration(tf.gather(logits, seeds.node)), self.task_loss(seeds, logits), {})
+        self.update_metrics(
+            seeds, self.calibration(tf.gather(logits, seeds.node)), self.task_loss(seeds, logits), {}
+        )
         return self.test_results()
 
     def loss_terms(self, graph: GraphView, outputs: Outputs) -> Terms:
@@ -228,14 +232,18 @@ class GraphModel(OverGraph, GraphTrainer):
         replica = tf.distribute.get_replica_context().replica_id_in_sync_group
         return RandomMasks(self.seed, step, replica, step=step)
 
-    def descend(self, optimizer: Any, tape: tf.GradientTape, loss: tf.Tensor, weights: list[Any]) -> None:
+    def apply_gradients(
+        self, optimizer: Any, tape: tf.GradientTape, loss: tf.Tensor, weights: list[Any]
+    ) -> None:
         """Applies one gradient update. Replicas' gradients are summed, so each is scaled by their number."""
         if weights:
             share = tf.constant(1 / tf.distribute.get_strategy().num_replicas_in_sync)
             gradients = tape.gradient(loss, [w.value for w in weights], share, tf.UnconnectedGradients.ZERO)
             optimizer.apply([tf.convert_to_tensor(gradient) for gradient in gradients], weights)
 
-    def report(self, seeds: Seeds, predicted: tf.Tensor, loss: tf.Tensor, terms: Terms) -> dict[str, Any]:
+    def update_metrics(
+        self, seeds: Seeds, predicted: tf.Tensor, loss: tf.Tensor, terms: Terms
+    ) -> dict[str, Any]:
         """Updates the curves and the metrics, and returns them."""
         self._trackers["loss"].update_state(loss)
         for name, (_, value) in terms.items():

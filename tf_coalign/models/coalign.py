@@ -17,11 +17,11 @@ from tf_coalign.graph.view import GraphView
 from tf_coalign.graph.view.inductive import gcn_adjacency
 from tf_coalign.graph.view.normalised import NormalisedAdjacency, Propagation
 from tf_coalign.layers.content_graph import ContentAffinity
+from tf_coalign.layers.content_length import ContentLength
 from tf_coalign.layers.convolution import GraphConvolution
-from tf_coalign.layers.length import ContentLength
-from tf_coalign.layers.mixer import RelationMixer
+from tf_coalign.layers.relation_mixer import RelationMixer
+from tf_coalign.layers.term_weighting import TermWeighting
 from tf_coalign.layers.trust import EdgeTrust
-from tf_coalign.layers.weighting import TermWeighting
 from tf_coalign.models.base import GraphModel, Outputs, Terms
 from tf_coalign.models.losses import consistency_loss, half_squared_kernels
 from tf_coalign.models.recipe import Recipe, as_recipes
@@ -72,7 +72,7 @@ class CoAlign(GraphModel):
     """
 
     patience = 150
-    average_weights = reads_content = smooths_far = True
+    average_weights = reads_content = needs_deep_sampling = True
     state_width = 64
     whole_graph_up_to = 5e6
     loss_names = ("agreement",)
@@ -114,7 +114,7 @@ class CoAlign(GraphModel):
         """Switches to another of this model's recipes, without compiling again."""
         self.dials.selected.assign(self.dials.recipes.index(recipe))
 
-    def reduced(self, options: Mapping[str, Any]) -> Self:
+    def specialised(self, options: Mapping[str, Any]) -> Self:
         model = type(self)(self.spec, **{"seed": self.seed, **options})
         for layer in model.layers:
             if layer is not model.dials:
@@ -178,11 +178,11 @@ class CoAlign(GraphModel):
         return dials["scale"] * (context.gain * self.first.project(dropped) + length)
 
     def _teacher(self, context: _Context, *, training: bool) -> tf.Tensor:
-        """Logits after a few passes without dropout, each of which trusts edges by the one before."""
+        """Logits after a few passes without dropout. Each weights the edges by the last one's predictions."""
         dials, projected = self.dials, tf.stop_gradient(self._project(context, RandomMasks()))
 
         def again(done: Any, teacher: tf.Tensor | None) -> tuple[Any, tf.Tensor]:
-            cache = context.graph.cache.rehearsal()
+            cache = context.graph.cache.scratch()
             graph, weighted = (replace(view, cache=cache) for view in (context.graph, context.weighted))
             ramp, knn = context.ramp * tf.sign(done), replace(context.knn, graph=graph)
             own = _Context(graph, weighted, context.gain, knn, ramp, teacher)
@@ -257,7 +257,7 @@ class CoAlign(GraphModel):
 
 def _consistent_nodes(graph: GraphView) -> tf.Tensor:
     """One for the nodes in the consistency loss: those of a labelled type whose edges are all present."""
-    return graph.labelled() * tf.cast(graph.omitted == 0, tf.float32)
+    return graph.predicted_mask() * tf.cast(graph.omitted == 0, tf.float32)
 
 
 def _without(config: dict[str, Any], *names: str) -> dict[str, Any]:

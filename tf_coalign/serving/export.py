@@ -12,7 +12,7 @@ from tf_coalign.io.schema import Schema
 from tf_coalign.models.base import GraphModel
 from tf_coalign.serving.clients.grpc import predict_request
 from tf_coalign.serving.description import DESCRIPTION_FILE, EXTRAS, Description
-from tf_coalign.serving.examples import example_requests
+from tf_coalign.serving.sample_requests import example_requests
 from tf_coalign.serving.signatures import ExportedGraph
 from tf_coalign.serving.versions import add_version, check_base
 

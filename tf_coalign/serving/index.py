@@ -13,7 +13,7 @@ import tensorflow as tf
 from tf_coalign.arrays import is_large
 from tf_coalign.errors import ServingError
 from tf_coalign.graph.batches.subgraph import Matrix
-from tf_coalign.graph.neighbours.knn import PROBES, top_per_row
+from tf_coalign.graph.content_knn.knn import PROBES, top_per_row
 from tf_coalign.ops.feature_matrix import DenseFeatures, Features, SparseFeatures
 from tf_coalign.ops.sparse_adjacency import SparseAdjacency
 from tf_coalign.resources import available_memory

@@ -8,12 +8,12 @@ import scipy.sparse as sp
 import tensorflow as tf
 
 from tf_coalign.errors import InputError
+from tf_coalign.graph.content_knn.cosine import similarity_rank
+from tf_coalign.graph.content_knn.knn import CONTENT_NEIGHBOURS, LEAST_COSINE
 from tf_coalign.graph.graph import Graph
-from tf_coalign.graph.neighbours.cosine import similarity_rank
-from tf_coalign.graph.neighbours.knn import CONTENT_NEIGHBOURS, LEAST_COSINE
 from tf_coalign.graph.spec import EdgeSetSpec
 from tf_coalign.graph.view.embedding_cache import EmbeddingCache
-from tf_coalign.graph.view.view import EdgeFeatures, GraphView, merged
+from tf_coalign.graph.view.view import DerivedEdges, GraphView, merged
 from tf_coalign.ops.feature_matrix import DenseFeatures, Features, SparseFeatures
 from tf_coalign.ops.sparse_adjacency import SparseAdjacency
 from tf_coalign.serving.index import build_index, host_variable, unit_length
@@ -70,7 +70,7 @@ class NewNodeViews:
         query = None if self.index is None else unit_length(features.scale_columns(self.to_tfidf))
         by_set = {way: given.get(way.name, SparseAdjacency.empty(count)) for way in self.spec.edge_sets}
         edge_sets = tuple(self._flat(way, edges) for way, edges in by_set.items())
-        derived = EdgeFeatures(
+        derived = DerivedEdges(
             self._content(query),
             tuple(self._rank(way, edges, query) for way, edges in by_set.items()),
             tuple(tf.zeros_like(edges.weight) for edges in edge_sets),

@@ -7,8 +7,8 @@ import numpy as np
 import tensorflow as tf
 
 from tf_coalign.errors import ServingError
+from tf_coalign.graph.content_knn.cosine import unit_vectors
 from tf_coalign.graph.graph import Graph
-from tf_coalign.graph.neighbours.cosine import unit_vectors
 from tf_coalign.models.base import GraphModel
 from tf_coalign.ops.feature_matrix import DenseFeatures
 from tf_coalign.ops.random_masks import RandomMasks

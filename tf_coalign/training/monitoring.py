@@ -9,7 +9,7 @@ import keras
 
 from tf_coalign.training.board import Curves
 from tf_coalign.training.checkpoint import save_checkpoint
-from tf_coalign.training.fitting import Fitter, finished_model
+from tf_coalign.training.fit_trials import Fitter, finished_model
 from tf_coalign.training.folder import BEST, CHECKPOINT
 from tf_coalign.training.model_file import save_model
 from tf_coalign.training.progress import ProgressDisplay

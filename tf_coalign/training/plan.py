@@ -9,11 +9,11 @@ from tf_coalign.arrays import is_large
 from tf_coalign.errors import InputError, TrainingError
 from tf_coalign.graph.batches.loader import FANOUT
 from tf_coalign.graph.batches.sampler import CONTENT_HOPS
+from tf_coalign.graph.content_knn.knn import CONTENT_NEIGHBOURS
 from tf_coalign.graph.graph import Graph
-from tf_coalign.graph.neighbours.knn import CONTENT_NEIGHBOURS
 from tf_coalign.graph.spec import GraphSpec
+from tf_coalign.models.keras_api import STEPS_PER_EXECUTION, GraphTrainer
 from tf_coalign.models.recipe import has_many_labels
-from tf_coalign.models.trainer import STEPS_PER_EXECUTION, GraphTrainer
 from tf_coalign.training.devices import ON_THE_CPU, free_memory, on_gpu
 from tf_coalign.training.settings import Settings
 
@@ -113,7 +113,7 @@ def make_plan(graph: Graph, model: Any, settings: Settings, replicas: int = 1) -
         )
     if not sampled:
         return Plan(None, (), model.updates_per_epoch)
-    if model.smooths_far and not has_many_labels(graph.spec):
+    if model.needs_deep_sampling and not has_many_labels(graph.spec):
         seeds = batch_size + min(batch_size, graph.spec.train_count)
         fanout = max(fanout, far_fanout(graph.spec, seeds), key=len)
     executions = round(

@@ -5,7 +5,7 @@ from typing import Any
 
 from tf_coalign.graph.graph import Graph
 from tf_coalign.graph.spec import GraphSpec
-from tf_coalign.models.aggregates import BATCH, AggregateMLP
+from tf_coalign.models.aggregate_mlp import BATCH, AggregateMLP
 from tf_coalign.models.coalign import CoAlign
 from tf_coalign.models.recipe import Recipe, as_recipes, has_many_labels, refinements, suitable_recipes
 from tf_coalign.models.residual import ResidualGNN, default_depth

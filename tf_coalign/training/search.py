@@ -11,7 +11,9 @@ SOLVED = 0.997  # a validation quality that leaves a costlier stage nothing to g
 
 
 class Search:
-    """What it does next depends only on the trials' histories, so a resumed search repeats the first.
+    """Successive halving: trains each candidate briefly, then doubles the updates of the best.
+
+    Each choice depends only on the trials' histories, so a resumed search repeats the first.
 
     Args:
         new_trial: Gives a candidate's trial at its start.

@@ -19,7 +19,7 @@ from tf_coalign.training.compiler_memory import without_op_stacks
 from tf_coalign.training.devices import describe_devices, explaining_out_of_memory, on_device_of
 from tf_coalign.training.distribution import explaining_lost_workers, is_chief, require_agreement
 from tf_coalign.training.ensembling import Member, choose_members
-from tf_coalign.training.fitting import Fitter, finished_model
+from tf_coalign.training.fit_trials import Fitter, finished_model
 from tf_coalign.training.folder import CHECKPOINT, RunFolder
 from tf_coalign.training.interrupt import deferred_interrupt
 from tf_coalign.training.monitoring import Monitor

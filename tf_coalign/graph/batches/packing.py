@@ -79,7 +79,7 @@ def _padded(values: NDArray[Any], length: int, fill: float = 0) -> NDArray[Any]:
     return padded
 
 
-def _returning(edges: EdgeMatrix, subgraph: Subgraph) -> NDArray[np.float32]:
+def _reverse_weight(edges: EdgeMatrix, subgraph: Subgraph) -> NDArray[np.float32]:
     """For each edge, the total weight of the edges that lead straight back from its target to its source."""
     total = np.zeros(edges.matrix.nnz, np.float32)
     for back in subgraph.edges.values():
@@ -103,7 +103,7 @@ def pack(subgraph: Subgraph, lengths: Lengths, *, transposed: bool = True) -> Pa
     for name, size in _block_sizes(subgraph).items():
         nodes[name] = {"present": _padded(np.ones(size, np.float32), lengths["nodes", name])}
     extras = {
-        name: {"rank": edges.rank, "returning": _returning(edges, subgraph)}
+        name: {"rank": edges.rank, "reverse_weight": _reverse_weight(edges, subgraph)}
         for name, edges in subgraph.edges.items()
         if edges.rank is not None
     }

@@ -35,7 +35,7 @@ class EmbeddingCache:
         """What the last `exchange` of this name returned."""
         return self.tables[self._key(name)]
 
-    def rehearsal(self) -> Self:
+    def scratch(self) -> Self:
         """For a pass that the next one repeats. It writes nothing, and reads what that one wrote."""
         return replace(self, mode="read" if self.mode == "read" else "off", counts=self.counts.copy())
 

@@ -17,7 +17,7 @@ from tf_coalign.graph.batches.packing import (
     hop_block_count,
 )
 from tf_coalign.graph.spec import GraphSpec
-from tf_coalign.graph.view.view import EdgeFeatures, GraphView, Seeds, first_index, flat_adjacency, merged
+from tf_coalign.graph.view.view import DerivedEdges, GraphView, Seeds, first_index, flat_adjacency, merged
 from tf_coalign.ops.ell_adjacency import EllAdjacency
 from tf_coalign.ops.ell_layout import EDGE_BUNDLE, FEATURE_BUNDLE, HOP_BUNDLE
 from tf_coalign.ops.feature_matrix import DenseFeatures, Features, SparseFeatures
@@ -59,13 +59,13 @@ def padded_view(graph: tfgnn.GraphTensor, spec: GraphSpec) -> GraphView:
         back = replace(entries.transposed(), source=packed["back_target"], weight=packed["back_weight"])
         return SparseFeatures(replace(entries, transpose=back))
 
-    def derive() -> EdgeFeatures | None:
+    def derive() -> DerivedEdges | None:
         given = [edge_sets[way.name].features for way in spec.edge_sets]
         knn = [flat(CONTENT + name) for name in spec.content_types if CONTENT + name in edge_sets]
         if len(knn) < len(spec.content_types) or any("rank" not in own for own in given):
             return None
-        rank, returning = (tuple(own[key] for own in given) for key in ("rank", "returning"))
-        return EdgeFeatures(knn[0].plus(knn[1:]) if knn else None, rank, returning)
+        rank, returning = (tuple(own[key] for own in given) for key in ("rank", "reverse_weight"))
+        return DerivedEdges(knn[0].plus(knn[1:]) if knn else None, rank, returning)
 
     adjacencies = tuple(flat(way.name) for way in spec.edge_sets)
     seeds = [

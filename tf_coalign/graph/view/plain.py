@@ -12,11 +12,11 @@ import tensorflow as tf
 from tf_coalign.errors import InputError
 from tf_coalign.graph._tfgnn import tfgnn
 from tf_coalign.graph.batches.packing import LABELS
-from tf_coalign.graph.neighbours.cosine import similarity_knots, similarity_rank, unit_vectors
-from tf_coalign.graph.neighbours.knn import CONTENT_NEIGHBOURS, LEAST_COSINE
+from tf_coalign.graph.content_knn.cosine import similarity_knots, similarity_rank, unit_vectors
+from tf_coalign.graph.content_knn.knn import CONTENT_NEIGHBOURS, LEAST_COSINE
 from tf_coalign.graph.quantile_bins import quantile_bins
 from tf_coalign.graph.spec import EdgeSetSpec, GraphSpec
-from tf_coalign.graph.view.view import EdgeFeatures, GraphView, Seeds, first_index, flat_adjacency, merged
+from tf_coalign.graph.view.view import DerivedEdges, GraphView, Seeds, first_index, flat_adjacency, merged
 from tf_coalign.ops.feature_matrix import DenseFeatures, Features
 from tf_coalign.ops.sparse_adjacency import SparseAdjacency, rows
 
@@ -106,7 +106,7 @@ def blank_view(spec: GraphSpec) -> GraphView:
         labels=tf.fill([count, 1], np.nan),
         present=tf.ones([count]),
         omitted=tf.zeros([count]),
-        derive=lambda: EdgeFeatures(None, none, none),
+        derive=lambda: DerivedEdges(None, none, none),
         seeds=Seeds(tf.range(count), None, None),
     )
 
@@ -143,7 +143,7 @@ def _unit_rows(view: GraphView) -> dict[str, tf.Tensor]:
     }
 
 
-def _edge_features(view: GraphView) -> EdgeFeatures:
+def _edge_features(view: GraphView) -> DerivedEdges:
     spec, sizes, unit = view.spec, view.sizes, _unit_rows(view)
 
     def rank(way: EdgeSetSpec, edges: SparseAdjacency) -> tf.Tensor:
@@ -153,14 +153,14 @@ def _edge_features(view: GraphView) -> EdgeFeatures:
         within = replace(edges, source=edges.source - start, target=edges.target - start)
         return similarity_rank(within.sddmm(unit[name], unit[name]), spec.similarity_knots[name])
 
-    def returning(edges: SparseAdjacency) -> tf.Tensor:
+    def reverse_weight(edges: SparseAdjacency) -> tf.Tensor:
         both = view.adjacency.transposed().plus([edges.weighted(tf.zeros_like(edges.weight))])
         pairs, slot = tf.unique(tf.cast(both.source, tf.int64) * 2**31 + tf.cast(both.target, tf.int64))
         sums = tf.math.unsorted_segment_sum(both.weight, slot, tf.size(pairs))
         return tf.gather(sums, slot[rows(view.adjacency.weight) :])
 
     ranks = tuple(map(rank, spec.edge_sets, view.edge_sets, strict=True))
-    return EdgeFeatures(None, ranks, tuple(map(returning, view.edge_sets)))
+    return DerivedEdges(None, ranks, tuple(map(reverse_weight, view.edge_sets)))
 
 
 def _knn_graph(graph: tfgnn.GraphTensor, view: GraphView) -> SparseAdjacency | None:

@@ -22,18 +22,18 @@ class Seeds(NamedTuple):
     weight: tf.Tensor
 
 
-class EdgeFeatures(NamedTuple):
+class DerivedEdges(NamedTuple):
     """What is derived from content and topology before a model runs.
 
     Attributes:
         knn: Edges of weight one from each node's nearest neighbours by content, if the batch holds them.
         rank: For each edge set, each edge's content cosine as a percentile among random pairs.
-        returning: For each edge set, the weight of the edges that lead straight back along each edge.
+        reverse_weight: For each edge set, for each edge from u to v, the weight of those from v to u.
     """
 
     knn: SparseAdjacency | None
     rank: tuple[tf.Tensor, ...]
-    returning: tuple[tf.Tensor, ...]
+    reverse_weight: tuple[tf.Tensor, ...]
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class GraphView:
         labels: The targets of training nodes from `Task.pack`, and NaN for all other nodes.
         present: `[nodes]`, zero on padding.
         omitted: `[nodes]`, the weight of the edges that sampling left out.
-        derive: Gives the `EdgeFeatures`, or None if the batch was made without them.
+        derive: Gives the `DerivedEdges`, or None if the batch was made without them.
         search_knn: Finds the content neighbours of a plain GraphTensor, only if a layer asks for them.
         component: `[nodes]`, the graph that each node is in, if a plain GraphTensor may hold several.
         hop_blocks: Those of a sampled batch, from the seeds outward.
@@ -65,7 +65,7 @@ class GraphView:
     labels: tf.Tensor
     present: tf.Tensor
     omitted: tf.Tensor
-    derive: Callable[[], EdgeFeatures | None] = lambda: None
+    derive: Callable[[], DerivedEdges | None] = lambda: None
     search_knn: Callable[[], SparseAdjacency | None] = lambda: None
     component: tf.Tensor | None = None
     seeds: Seeds = field(default_factory=lambda: Seeds(None, None, None))
@@ -98,7 +98,7 @@ class GraphView:
         """Each node's weighted mean of its neighbours' states, over all edge sets. Zeros if it has none."""
         return self.adjacency.row_normalised().pool(self.source_states(states))
 
-    def edge_features(self) -> EdgeFeatures:
+    def derived_edges(self) -> DerivedEdges:
         if (found := self.derive()) is None:
             raise InputError(
                 "This model or layer reads content neighbours and similarities, which `content=False` left "
@@ -108,7 +108,7 @@ class GraphView:
 
     def knn_graph(self) -> SparseAdjacency:
         """Edges of weight one from each node's nearest neighbours by content."""
-        return self.edge_features().knn or self.search_knn() or self.adjacency.empty(self.count)
+        return self.derived_edges().knn or self.search_knn() or self.adjacency.empty(self.count)
 
     def with_features(self, change: Callable[[Features], Features]) -> Self:
         return replace(self, features={name: change(features) for name, features in self.features.items()})
@@ -135,7 +135,7 @@ class GraphView:
         """Slices `[source_nodes, d]` states to this layer's `[target_nodes, d]`, unless it has all nodes."""
         return resized(states, self.source_sizes or self.sizes, self.sizes)
 
-    def labelled(self) -> tf.Tensor:
+    def predicted_mask(self) -> tf.Tensor:
         """`[nodes]`, one for the real nodes of the types that get predictions."""
         parts = self.by_type(self.present).items()
         return tf.concat([part * float(name in self.spec.labelled) for name, part in parts], 0)

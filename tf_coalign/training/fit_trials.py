@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from tf_coalign.arrays import is_large
 from tf_coalign.graph.batches.packing import with_class_weights
 from tf_coalign.graph.graph import Graph
-from tf_coalign.graph.memory import release_memory
+from tf_coalign.graph.release_memory import release_memory
 from tf_coalign.graph.view.view import Seeds
 from tf_coalign.models.base import GraphModel
-from tf_coalign.models.trainer import STEPS_PER_EXECUTION
+from tf_coalign.models.keras_api import STEPS_PER_EXECUTION
 from tf_coalign.training.callbacks import TrialRecorder, TrialValidation
 from tf_coalign.training.compiler_memory import drop_compiled_programs
 from tf_coalign.training.plan import Plan, make_plan, precomputes
@@ -52,7 +52,7 @@ def finished_model(trial: Trial, graph: Graph, settings: Settings) -> GraphModel
     else:
         model = stage.model(graph.spec, **{"seed": settings.seed, **stage.options})
     model.set_weights(trial.best)
-    return model.reduced(trial.candidate.options) if isinstance(stage.model, type) else model
+    return model.specialised(trial.candidate.options) if isinstance(stage.model, type) else model
 
 
 class Fitter:

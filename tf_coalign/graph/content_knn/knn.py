@@ -10,7 +10,7 @@ from sparse_dot_topn import sp_matmul_topn
 
 from tf_coalign.arrays import BLOCK_VALUES, is_large, stack_rows
 from tf_coalign.graph.batches.subgraph import Matrix, entry_rows
-from tf_coalign.graph.neighbours.cosine import pair_cosines
+from tf_coalign.graph.content_knn.cosine import pair_cosines
 from tf_coalign.resources import core_count
 
 CONTENT_NEIGHBOURS = 10

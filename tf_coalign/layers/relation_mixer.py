@@ -19,7 +19,7 @@ def label_histograms(graph: GraphView, labels: tf.Tensor, edge_sets: Sequence[in
     near = graph.source_states(labels, "labels")
     damping = tf.math.rsqrt(1 + graph.omitted + graph.adjacency.segment_sum())  # a hub counts for less
     far = graph.source_states(graph.adjacency.pool(near) * damping[:, None], "labels")
-    damping, back, counts = graph.source_states(damping, "damping"), graph.edge_features().returning, []
+    damping, back, counts = graph.source_states(damping, "damping"), graph.derived_edges().reverse_weight, []
     for number in edge_sets:
         edges = graph.edge_sets[number]
         returning = edges.segment_sum(edges.weight * back[number] * edges.at_source(damping))

@@ -11,7 +11,7 @@ import tensorflow as tf
 from tf_coalign.errors import InputError, check_positive
 from tf_coalign.graph.batches.packing import with_class_weights
 from tf_coalign.graph.spec import GraphSpec
-from tf_coalign.models.steps import (
+from tf_coalign.models.step_runner import (
     Resident,
     compiled,
     is_distributed,

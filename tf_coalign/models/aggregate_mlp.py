@@ -19,9 +19,15 @@ from tf_coalign.graph.view import GraphView, view_of
 from tf_coalign.graph.view.plain import blank_view
 from tf_coalign.graph.view.view import Seeds, first_index
 from tf_coalign.layers.bins import PiecewiseLinearBins
-from tf_coalign.models.aggregation import Means, Pick, feature_aggregates, label_aggregates, mean_matrices
 from tf_coalign.models.base import GraphModel, Outputs
 from tf_coalign.models.label_codes import label_codes
+from tf_coalign.models.precomputed_aggregates import (
+    Means,
+    Pick,
+    feature_aggregates,
+    label_aggregates,
+    mean_matrices,
+)
 from tf_coalign.models.ridge import Product, cross_fitted_ridge
 from tf_coalign.ops.random_masks import RandomMasks, check_rate
 from tf_coalign.tasks.head import has_target

@@ -29,7 +29,7 @@ def load(folder: Path) -> Graph:
     return graph
 
 
-def apply_gradients(optimizer: torch.optim.Optimizer, loss: torch.Tensor) -> None:
+def descend(optimizer: torch.optim.Optimizer, loss: torch.Tensor) -> None:
     optimizer.zero_grad()
     loss.backward()
     optimizer.step()

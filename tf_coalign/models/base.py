@@ -82,11 +82,9 @@ class GraphModel(OverGraph, GraphTrainer):
     average_weights: ClassVar[bool] = False  # whether `coalign.train` judges and keeps their running mean
     reads_content: bool = False  # whether it needs the content neighbours of `graph.dataset(content=True)`
     state_width: ClassVar[int] = 32  # about how many numbers a layer holds for a node, for planning memory
-    whole_graph_up_to: ClassVar[float] = 2e7  # above this many stored values, it trains on sampled batches
+    whole_graph_up_to: ClassVar[float] = 2e7  # stored values, above which it trains on sampled batches
     updates_per_epoch: ClassVar[int] = 10  # on a whole graph, between two validations of `coalign.train`
-    needs_deep_sampling: ClassVar[bool] = (
-        False  # whether, given few labels, a sampled batch needs more than two hops
-    )
+    needs_deep_sampling: ClassVar[bool] = False  # whether few labels call for more than two hops
     loss_names: ClassVar[tuple[str, ...]] = ()  # those of `Outputs.terms` that get a curve
 
     def __init__(self, spec: Any, *, weight_decay: float | None = None, **kwargs: Any) -> None:

@@ -83,7 +83,7 @@ def with_random_split(
     parts = np.split(np.random.default_rng(seed).permutation(labelled), np.cumsum([train, val, test]))
     split = split_of(tables.node_count, *parts[:3])
     labels = build_labels(
-        labels.types, labels.classes + labels.unseen, labels.matrix, split, labels.multi_label
+        labels.types, labels.classes + labels.unseen, labels.matrix, split, not labels.task.exclusive
     )
     layout = {key: value for key, value in tables.layout.items() if key != "drawn_split"}
     return replace(tables, labels=labels, layout=layout)

@@ -12,12 +12,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from tf_coalign.io.formats.sources import open_table
 from tf_coalign.io.output import write_csv
 from tf_coalign.io.read import read_tables
 
 WIDE_COLUMNS = 2000
+LINK = "author"
 type Files = dict[str, pd.DataFrame]
 
 
@@ -41,6 +44,24 @@ def tall(rows: int, prefix: str = "n", edges: int = 0) -> Files:
     return {"nodes": pd.DataFrame(nodes)} | ({"edges": pd.DataFrame(ends)} if edges else {})
 
 
+def texts(rows: int) -> Files:
+    """The same table with a text of 20 to 60 words, some of them far commoner than others."""
+    random = np.random.default_rng(0)
+    starts = np.append(0, random.integers(20, 61, rows).cumsum())
+    words = pa.array([f"w{k}" for k in range(30_000)])
+    chosen = (
+        (len(words) ** random.random(starts[-1], np.float32) - 1).astype(np.int32).clip(max=len(words) - 1)
+    )
+    text = pc.binary_join(pa.ListArray.from_arrays(starts, words.take(chosen)), " ")
+    return {"nodes": tall(rows)["nodes"].assign(text=pd.Series(text, dtype="str"))}
+
+
+def linked(rows: int) -> Files:
+    """The same table with a column to link, each of whose values has about ten rows."""
+    values = spell("a", np.random.default_rng(1).integers(0, rows // 10, rows))
+    return {"nodes": tall(rows)["nodes"].assign(**{LINK: values})}
+
+
 def wide(rows: int, flags: bool) -> Files:
     """A hundredth of the rows, with measurements or with flags that are mostly zero."""
     random = np.random.default_rng(0)
@@ -51,6 +72,8 @@ def wide(rows: int, flags: bool) -> Files:
 
 CASES: dict[str, Callable[[int], Files]] = {
     "nodes": tall,
+    "texts": texts,
+    "link": linked,
     "integer-edges": partial(tall, prefix="", edges=1),
     "string-edges": partial(tall, edges=1),
     "wide-numbers": partial(wide, flags=False),
@@ -67,7 +90,9 @@ def parse_only(paths: list[Path]) -> object:
 
 
 def with_reader(paths: list[Path]) -> object:
-    return read_tables(*paths, label="topic")
+    with paths[0].open() as file:
+        link = LINK if LINK in file.readline() else None
+    return read_tables(*paths, label="topic", link=link)
 
 
 def seconds(read: Callable[[list[Path]], object], paths: list[Path]) -> tuple[float, float]:

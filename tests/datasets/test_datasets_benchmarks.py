@@ -49,7 +49,7 @@ def test_sizes(data_folder, name, nodes, edges, classes, split):
     assert tables.node_count == nodes
     assert [len(relation.source) for relation in tables.relations] == edges
     assert (len(tables.labels.classes), split_sizes(tables)) == (classes, split)
-    assert tables.labels.multi_label == (name in ("imdb", "humloc", "pcg"))
+    assert (tables.labels.task.name == "multilabel") == (name in ("imdb", "humloc", "pcg"))
     for relation in tables.relations:
         assert 0 <= relation.source.min() <= relation.source.max() < len(tables.nodes[relation.source_type])
         assert 0 <= relation.target.min() <= relation.target.max() < len(tables.nodes[relation.target_type])

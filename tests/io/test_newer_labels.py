@@ -98,3 +98,17 @@ def test_new_rows_of_zeros_are_labelled():
 def test_unreadable_labels_do_not_stop_an_export():
     old = read_tables(table(LABELS["regression"]), label="y")
     assert "could not be read" in " ".join(read_newer(old, table("soon"), use_labels=False).notes)
+
+
+def test_a_node_keeps_its_label_and_split_when_its_accents_are_decomposed():
+    frame = table().assign(id=[f"é{row}" for row in ROWS])
+    old = read_tables(frame, label="y")
+    newer = read_newer(old, frame.drop(columns="y").assign(id=frame["id"].str.normalize("NFD")))
+    assert spelled(newer.labels) == spelled(old.labels)
+    np.testing.assert_array_equal(newer.labels.split, old.labels.split)
+
+
+def test_dropped_masks_bring_back_the_drawn_split():
+    masks = {"train_mask": ROWS < 50, "test_mask": ROWS >= 50}
+    dropped = read_tables(table(**masks), label="y", drop=list(masks))
+    np.testing.assert_array_equal(dropped.labels.split, read_tables(table(), label="y").labels.split)

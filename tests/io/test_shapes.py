@@ -335,3 +335,11 @@ def test_ids_match_however_their_accents_are_composed(forms):
     edges = RING.assign(source=spelled(RING["source"], forms[1]), target=spelled(RING["target"], "NFC"))
     tables = read_tables(nodes, edges, labels=pd.DataFrame({"id": spelled(NODES["id"], forms[2]), "y": Y}))
     assert (tables.node_count, len(tables.relations[0].source), len(labelled(tables))) == (ROWS,) * 3
+
+
+@pytest.mark.parametrize(("last", "count"), [("Total,,78", 12), ("Total,a,5", 13), ("Totem,a,78", 13)])
+def test_a_last_row_that_sums_the_others_is_no_node(write, last, count):
+    rows = [f"n{k},{'ab'[k % 2]},{k}" for k in range(1, 13)]
+    tables = read_tables(write("nodes.csv", "\n".join(["id,y,sales", *rows, last])), label="y")
+    assert tables.node_count == count
+    assert any("sums the others" in note for note in tables.notes) == (count == 12)

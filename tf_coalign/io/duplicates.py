@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
+import pyarrow.compute as pc
 import scipy.sparse as sp
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
 from tf_coalign.arrays import row_blocks
+from tf_coalign.io.raw_table import as_cells, take_text
 from tf_coalign.io.tables import NodeTable, Tables
+from tf_coalign.io.text_keys import mix, repeated_keys, text_keys
 
 LONG_TEXT = 20  # bytes
 SHORTEST_VECTOR = 4
@@ -53,7 +55,7 @@ def _repeats(table: NodeTable, rows: NDArray[np.intp]) -> Iterator[tuple[NDArray
     if len(numbers) >= FEWEST_NUMBERS:
         keys = np.zeros(len(table), np.uint64)
         for values in numbers:
-            keys = _mix(keys, values.view(np.uint64))
+            keys = mix(keys, values.view(np.uint64))
         repeated = _with_repeated(keys, rows)
         yield repeated, pd.factorize(keys[repeated])[0]
     for column in table.columns.values():
@@ -62,40 +64,15 @@ def _repeats(table: NodeTable, rows: NDArray[np.intp]) -> Iterator[tuple[NDArray
             repeated = _with_repeated(keys, rows)
             yield repeated, pd.factorize(keys[repeated])[0]
         elif column.cells in ("strings", "paths") and column.kind != "category":
-            keys, lengths = _text_hashes(column.values)
-            repeated = _with_repeated(keys, rows[lengths[rows] >= LONG_TEXT])
-            yield repeated, column.values.iloc[repeated].str.lower().factorize()[0]
+            cells = as_cells(column.values)
+            long = rows[np.asarray(pc.binary_length(cells))[rows] >= LONG_TEXT]
+            repeated = _with_repeated(text_keys(cells, ignore_case=True), long) if len(long) else long
+            yield repeated, take_text(column.values, repeated).str.lower().factorize()[0]
 
 
 def _with_repeated(keys: NDArray[np.uint64], rows: NDArray[np.intp]) -> NDArray[np.intp]:
-    ordered = np.sort(keys[rows])
-    repeats = ordered[1:][ordered[1:] == ordered[:-1]]
-    return rows[pd.Series(keys[rows]).isin(repeats)] if len(repeats) else rows[:0]
-
-
-def _mix(keys: NDArray[np.uint64], more: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    keys = (keys ^ more) * np.uint64(0x9E3779B97F4A7C15)
-    return keys ^ (keys >> np.uint64(32))
-
-
-def _text_hashes(text: pd.Series) -> tuple[NDArray[np.uint64], NDArray[np.int64]]:
-    """A hash of each text's length and of its first, middle and last eight bytes, and the length.
-
-    It ignores the case of ASCII letters, and leaves few texts to compare whole, which is much slower.
-    """
-    keys, lengths = [np.zeros(0, np.uint64)], [np.zeros(0, np.int64)]
-    for chunk in pa.table({"text": text})["text"].cast(pa.large_string()).chunks:
-        _, offsets, data = chunk.buffers()
-        ends = np.frombuffer(offsets, np.int64, len(chunk) + 1, 8 * chunk.offset)
-        length = np.diff(ends)
-        key = length.astype(np.uint64)
-        if length.max(initial=0) >= LONG_TEXT:
-            words = np.ndarray((data.size - 7,), np.uint64, data, strides=(1,))
-            for start in (ends[:-1], ends[:-1] + length // 2 - 4, ends[1:] - 8):
-                key = _mix(key, words[start.clip(0, len(words) - 1)] | np.uint64(0x2020202020202020))
-        keys.append(key)
-        lengths.append(length)
-    return np.concatenate(keys), np.concatenate(lengths)
+    repeats = repeated_keys(keys[rows])
+    return rows[pd.Series(keys[rows], copy=False).isin(repeats)] if len(repeats) else rows[:0]
 
 
 def _row_hashes(matrix: Any) -> NDArray[np.uint64]:

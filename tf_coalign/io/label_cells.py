@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from tf_coalign.io.label_options import MATRIX_LABEL, LabelOptions
-from tf_coalign.io.output import unescape
+from tf_coalign.io.output import typed_text
 from tf_coalign.io.raw_table import RawTable, is_list, series
 from tf_coalign.tasks.cells import ITEM_BREAK, NO, PLACEHOLDERS, YES, Cells, among
 
@@ -43,10 +43,8 @@ def _column(sheet: RawTable, name: str) -> pd.Series:
     cells = sheet.columns[name]
     if name == MATRIX_LABEL:
         return series(_join(cells, empty=ITEM_BREAK))
-    text = sheet.text(name)  # refuses what cannot be read as text
-    return series(
-        _join(cells, empty="") if is_list(cells.type) else unescape(text) if sheet.delimiter else text
-    )
+    text = typed_text(sheet, name)  # refuses what cannot be read as text
+    return series(_join(cells, empty="")) if is_list(cells.type) else text
 
 
 def _join(lists: pa.ChunkedArray, empty: str) -> pa.ChunkedArray:

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 from tf_coalign.errors import InputError
 from tf_coalign.io.formats.frames import to_cells
-from tf_coalign.io.options import Names, find_column, find_columns, names_columns
+from tf_coalign.io.options import Names, columns_meant, find_column, find_columns, names_columns
 from tf_coalign.io.raw_table import RawTable
 from tf_coalign.io.split_columns import mask_columns
 from tf_coalign.io.splits import FRACTIONS
@@ -54,10 +54,14 @@ def check_task(task: str | None) -> None:
 
 
 def find_split(
-    labelled: Mapping[str, RawTable], split_column: Names, time_column: Names
+    labelled: Mapping[str, RawTable], split_column: Names, time_column: Names, drop: Names = None
 ) -> tuple[dict[str, list[str]], dict[str, str]]:
     """`LabelOptions.split` and `LabelOptions.time`. Without either option, mask columns are the split."""
-    masks = {t: found for t, sheet in labelled.items() if (found := mask_columns(sheet))}
+    masks = {
+        t: found
+        for t, sheet in labelled.items()
+        if (found := mask_columns(sheet, columns_meant(drop, sheet, t)))
+    }
     named = find_column(split_column, labelled, "--split-column")
     times = find_column(time_column, labelled, "--time-column")
     if not named and not times:

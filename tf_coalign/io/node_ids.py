@@ -1,6 +1,7 @@
 """Finds a node table's ids, or numbers its rows, and leaves one row for each node."""
 
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -11,12 +12,16 @@ import pyarrow.compute as pc
 
 from tf_coalign.errors import InputError
 from tf_coalign.io.columns.infer import IDENTIFIER_NAME, infer_kind
+from tf_coalign.io.columns.numbers import read_numbers
 from tf_coalign.io.edges.id_lookup import IdLookup
-from tf_coalign.io.output import unescape
-from tf_coalign.io.raw_table import Cells, RawTable, is_list, series
+from tf_coalign.io.output import typed_text
+from tf_coalign.io.raw_table import Cells, RawTable, as_cells, is_list, is_string, series
+from tf_coalign.io.text_keys import repeated_keys, text_keys
 
 ROW_NUMBER = "(row number)"  # the id column of a table that has none
 SAMPLE_ROWS = 2000
+TOTAL_WORDS = ("total", "totals", "grand total", "sum")
+ROUNDING = 0.005  # how far a total may be from the sum of the rounded cells above it
 MAX_REPEATS = 0.1  # the share of an id column's rows that may be mistakes
 
 
@@ -34,6 +39,7 @@ class RawNodes:
 
     @classmethod
     def of(cls, sheet: RawTable, id_column: str, notes: list[str], implied: bool = False) -> Self:
+        sheet = _without_total(sheet, id_column, notes)
         if id_column == ROW_NUMBER:
             numbers = pa.chunked_array([np.arange(len(sheet))]).cast(pa.string())
             sheet = replace(sheet, columns={ROW_NUMBER: numbers, **sheet.columns})
@@ -96,23 +102,7 @@ def _holds_ids(sheet: RawTable, column: str, mentioned: Callable[[Cells], bool] 
 
 
 def _repeats(cells: Cells) -> int:
-    return 0 if _surely_unique(cells) else len(cells) - int(pc.count_distinct(cells).as_py())
-
-
-def _surely_unique(cells: Cells) -> bool:
-    """Whether the cells differ in their first or last 8 bytes or their length.
-
-    One sort of integers shows that, several times faster than a hash table of the strings does.
-    """
-    text = cells.cast(pa.large_string()).combine_chunks()
-    offsets = np.frombuffer(text.buffers()[1], np.int64)[text.offset :][: len(text) + 1]
-    data = np.append(np.frombuffer(text.buffers()[2] or b"", np.uint8), np.zeros(8, np.uint8))
-    words = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))  # the 8 bytes from each position
-    sizes = np.diff(offsets)
-    unused = (8 * np.maximum(8 - sizes, 0)).astype(np.uint64)
-    first, last = (words[at] << unused for at in (offsets[:-1], np.maximum(offsets[1:] - 8, offsets[:-1])))
-    keys = np.sort((first ^ first >> 32) * np.uint64(0x9E3779B97F4A7C15) + last + sizes.astype(np.uint64))
-    return bool((keys[1:] != keys[:-1]).all())
+    return len(cells) - int(pc.count_distinct(cells).as_py()) if len(repeated_keys(text_keys(cells))) else 0
 
 
 def _starts_with_saved_index(sheet: RawTable) -> bool:
@@ -123,8 +113,28 @@ def _starts_with_saved_index(sheet: RawTable) -> bool:
     return bool(
         IDENTIFIER_NAME.search(names[1])
         and pc.all(pc.ascii_is_decimal(sheet.text(names[0]))).as_py()
-        and pc.count_distinct(sheet.text(names[1])).as_py() == len(sheet)
+        and not _repeats(sheet.text(names[1]))
     )
+
+
+def _without_total(sheet: RawTable, id_column: str, notes: list[str]) -> RawTable:
+    """Leaves out a last row that is called "Total", if half or more of its numbers sum their columns."""
+    titles = (sheet.columns.get(name) for name in (id_column, *list(sheet.columns)[:2]))
+    last = (cells[-1].as_py() or "" for cells in titles if cells and is_string(cells.type))
+    if not (title := next((text for text in last if text.strip(" :").lower() in TOTAL_WORDS), "")):
+        return sheet
+    sums = []
+    for name in sheet.columns:
+        with suppress(InputError):
+            if infer_kind(sheet, name) == "number":
+                above, total = np.split(read_numbers(sheet, name, {}), [-1])
+                if np.count_nonzero(np.nan_to_num(above)) > 1 and not np.isnan(total[0]):
+                    sums.append(np.isclose(np.nansum(above), total[0], rtol=ROUNDING))
+    if not sums or np.mean(sums) < 0.5:
+        notes.append(f"{sheet.name}: the last row, {title!r}, is read as a node. Remove it if it is a sum.")
+        return sheet
+    notes.append(f"{sheet.name}: the last row, {title!r}, is left out, as it sums the others.")
+    return sheet.take(np.arange(len(sheet) - 1))
 
 
 def unique_rows(sheet: RawTable, id_column: str, notes: list[str]) -> tuple[RawTable, pd.Index]:
@@ -132,14 +142,10 @@ def unique_rows(sheet: RawTable, id_column: str, notes: list[str]) -> tuple[RawT
     cells = sheet.text(id_column)
     blank = pc.or_(pc.equal(cells, ""), pc.utf8_is_space(cells))
     sheet.refuse(id_column, blank, "is not an id. Every node needs one; --id-column names another column.")
-    ids = pd.Index(series(unescape(cells) if sheet.delimiter else cells))
-    if ids[-1].strip(" :").lower() in ("total", "totals", "grand total", "sum"):
-        notes.append(f"{sheet.name}: the last row, {ids[-1]!r}, is read as a node. Remove it if it is a sum.")
-    if _surely_unique(pa.table({"ids": ids.array})["ids"]):
+    ids = pd.Index(typed_text(sheet, id_column))
+    if not _repeats(as_cells(ids)):
         return sheet, ids
-    codes, distinct = ids.factorize()
-    if len(distinct) == len(ids):
-        return sheet, ids
+    codes = ids.factorize()[0]
     firsts = np.unique(codes, return_index=True)[1]
     repeats = np.flatnonzero(firsts[codes] != np.arange(len(ids)))
     earlier, later = sheet.take(firsts[codes[repeats]]), sheet.take(repeats)

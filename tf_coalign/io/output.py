@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tf_coalign.files import atomic
-from tf_coalign.io.raw_table import is_number
+from tf_coalign.io.raw_table import RawTable, is_number, series
 
 # Leading apostrophes count, so that a value which merely looks escaped is escaped once more.
 FORMULA = r"^'*[=+\-@\t\r]"
@@ -38,6 +38,11 @@ def unescape(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     if pc.any(pc.and_not(formula, marked)).as_py():
         return cells
     return pc.if_else(formula, pc.utf8_replace_slice(cells, 0, 1, ""), cells)
+
+
+def typed_text(sheet: RawTable, column: str) -> pd.Series:
+    """A column's text, without the escapes that a delimited file may have."""
+    return series(unescape(sheet.text(column)) if sheet.delimiter else sheet.text(column))
 
 
 def write_csv(frame: pd.DataFrame, path: str | Path) -> None:

@@ -198,5 +198,22 @@ def take_sorted(cells: Cells, rows: NDArray[np.intp]) -> Cells:
     return pa.chunked_array([pa.concat_arrays(taken)] if taken else [], cells.type)
 
 
+def take_text(text: pd.Series, rows: NDArray[np.intp]) -> pd.Series:
+    """`take_sorted` for a few `rows` in any order."""
+    ordered, places = np.unique(rows, return_inverse=True)
+    return series(take_sorted(as_cells(text), ordered).take(places))
+
+
+def stripped(text: pd.Series) -> pd.Series:
+    """The text without outer spaces. Pieces that have none are not held twice."""
+    cells = as_cells(text)
+    pieces = (old if old.equals(new := pc.utf8_trim_whitespace(old)) else new for old in cells.chunks)
+    return series(pa.chunked_array(list(pieces), cells.type))
+
+
+def as_cells(text: pd.Series | pd.Index) -> Cells:
+    return pa.table({"cells": text.astype("str").array})["cells"]
+
+
 def series(cells: Cells) -> pd.Series:
     return pd.Series(cells, dtype="str")

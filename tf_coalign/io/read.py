@@ -101,7 +101,9 @@ def _read_labels(
     if not columns:
         nothing = sp.csr_array((len(ids), 0), dtype=bool)
         return Labels((), Classification(()), nothing, np.zeros(len(ids), np.int8)), LabelOptions({})
-    splits, times = find_split({t: sheets[t] for t in columns}, options.split_column, options.time_column)
+    splits, times = find_split(
+        {t: sheets[t] for t in columns}, options.split_column, options.time_column, options.drop
+    )
     target = LabelOptions(
         columns,
         splits,

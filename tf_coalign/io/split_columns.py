@@ -28,9 +28,9 @@ def mask_split(name: str) -> int:
     return SPLIT_WORDS.get(re.sub(r"^mask_?|_?mask$", "", plain(name)), 0)
 
 
-def mask_columns(sheet: RawTable) -> list[str]:
+def mask_columns(sheet: RawTable, dropped: Sequence[str] = ()) -> list[str]:
     """The mask columns that DGL and PyTorch Geometric save, if one of them marks the training nodes."""
-    masks = [name for name in sheet.columns if mask_split(name)]
+    masks = [name for name in sheet.columns if mask_split(name) and name not in dropped]
     return masks if TRAIN in map(mask_split, masks) else []
 
 

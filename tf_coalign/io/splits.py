@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from tf_coalign.errors import InputError
 from tf_coalign.io.duplicates import duplicate_groups
+from tf_coalign.io.raw_table import as_cells
 from tf_coalign.io.tables import SPLITS, Labels, NodeTable, Tables
 from tf_coalign.tasks import Classification, MultiLabel
 from tf_coalign.tasks.base import Targets
@@ -42,7 +44,7 @@ def check_fractions(fractions: Sequence[float]) -> None:
 
 def shuffled(ids: pd.Index, seed: int) -> NDArray[np.uint64]:
     """A random sort key for each id, the same wherever the id stands."""
-    text = ids.astype(str).to_numpy(object)
+    text = as_cells(ids).cast(pa.large_binary()).to_numpy()  # pandas would encode each string again
     return pd.util.hash_array(text, hash_key=f"{seed % 2**64:016x}", categorize=False)
 
 

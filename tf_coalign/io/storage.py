@@ -15,6 +15,7 @@ import scipy.sparse as sp
 
 from tf_coalign.arrays import is_large
 from tf_coalign.errors import InputError
+from tf_coalign.io.raw_table import as_cells
 from tf_coalign.io.tables import Column, Labels, NodeTable, Relation, Tables
 from tf_coalign.tasks import TASKS
 
@@ -135,7 +136,7 @@ def _form(values: Any) -> str:
 
 
 def _strings(values: pd.Index | pd.Series) -> pa.Array:
-    return pa.table({"text": values.astype(str).array})["text"].cast(pa.large_string()).combine_chunks()
+    return as_cells(values).cast(pa.large_string()).combine_chunks()
 
 
 def _load(folder: Path, number: int, form: str) -> Any:

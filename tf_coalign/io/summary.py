@@ -49,7 +49,7 @@ def findings(tables: Tables) -> dict[str, Any]:
         "nodes": {name: len(table) for name, table in tables.nodes.items()},
         "edges": {relation.key: len(relation.source) for relation in tables.relations},
         "columns": {
-            name if uses[name] == 1 else f"{node_type}.{name}": column.kind
+            name if uses[name] == 1 else f"{node_type}.{name}": column.kind.partition(":")[0]
             for node_type, table in tables.nodes.items()
             for name, column in table.columns.items()
         },

@@ -104,10 +104,6 @@ class Labels:
     def classes(self) -> tuple[str, ...]:
         return self.task.classes
 
-    @property
-    def multi_label(self) -> bool:
-        return self.task.name == "multilabel"
-
     def targets(self, split: str) -> Any:
         """The rows of `matrix` for the nodes in "train", "val" or "test"."""
         return self.matrix[self.nodes(split)]

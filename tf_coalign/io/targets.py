@@ -13,7 +13,7 @@ from tf_coalign.errors import InputError
 from tf_coalign.io.columns.infer import infer_kind
 from tf_coalign.io.columns.numbers import read_numbers, tidy_numbers
 from tf_coalign.io.label_options import ARRAY_LABEL, MATRIX_LABEL, LabelOptions
-from tf_coalign.io.raw_table import RawTable, listing, series
+from tf_coalign.io.raw_table import RawTable, as_cells, listing, series
 from tf_coalign.tasks import Classification, MultiLabel, Regression
 from tf_coalign.tasks.base import Targets
 from tf_coalign.tasks.cells import ITEM_BREAK, PLACEHOLDERS, Cells, among, is_meant
@@ -117,7 +117,7 @@ class TargetReader:
         voted = np.flatnonzero(cells.votes)
         voted = voted[:: len(voted) // (4 * MAX_CLASSES) + 1]  # a sample that still passes the class limit
         sheet = self.sheets[next(iter(self.options.labels))]
-        sheet = replace(sheet, columns={"label": pa.table({"label": cells.values[voted].array})["label"]})
+        sheet = replace(sheet, columns={"label": as_cells(cells.values[voted])})
         weighted = sheet.take(np.repeat(np.arange(len(voted)), cells.votes[voted].clip(max=3)))
         if not len(voted) or infer_kind(weighted, "label") != "number":
             return False

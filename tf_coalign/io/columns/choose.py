@@ -14,8 +14,8 @@ from tf_coalign.io.columns.kinds import column_kind
 from tf_coalign.io.columns.leaks import LeakCheck
 from tf_coalign.io.columns.numbers import compact, read_numbers, read_vectors
 from tf_coalign.io.columns.vector_groups import vector_groups
-from tf_coalign.io.output import unescape
-from tf_coalign.io.raw_table import RawTable, listing, series
+from tf_coalign.io.output import typed_text
+from tf_coalign.io.raw_table import RawTable, listing, stripped
 from tf_coalign.io.split_columns import SPLIT_WORDS, mask_split
 from tf_coalign.io.tables import Column, Kind
 
@@ -33,13 +33,13 @@ def read_column(
         return Column(kind, read_dates(sheet, name, parse_options, fix))
     if cells == "vectors":
         return Column(kind, compact(read_vectors(sheet, name)))
-    written = sheet.text(name)
-    text = series(unescape(written) if sheet.delimiter else written).str.strip()
+    text = stripped(typed_text(sheet, name))
     if kind == "category":
         # pandas and spreadsheets change the case of booleans when they save. The first spelling is kept.
+        distinct = pd.Series(text.unique())
         for word in ("true", "false"):
-            if (same := text.str.lower() == word).any():
-                text = text.mask(same, parse_options.setdefault(word, text[same].iloc[0]))
+            if len(same := distinct[distinct.str.lower() == word]):
+                text = text.mask(text.isin(same), parse_options.setdefault(word, same.iloc[0]))
     elif cells == "paths":
         paths = {path: (sheet.folder / path).absolute() for path in text.unique() if path}
         absent = [path for path in paths if not is_file(paths[path])]

@@ -18,6 +18,7 @@ from tf_coalign.io.columns.leak_evidence import (
     correlations,
     repeats_often,
 )
+from tf_coalign.io.raw_table import take_text
 from tf_coalign.io.tables import Column
 from tf_coalign.tasks import Task
 
@@ -147,7 +148,7 @@ def _as_flag(column: Column, rows: NDArray[np.intp]) -> NDArray[np.float64] | No
     if column.cells == "numbers":
         values = column.values[rows]
     elif column.kind == "category":
-        codes, distinct = column.values.iloc[rows].factorize()
+        codes, distinct = take_text(column.values, rows).factorize()
         values = np.where((distinct == "")[codes], np.nan, codes)
     else:
         return None

@@ -9,6 +9,7 @@ import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from tf_coalign.io.raw_table import take_text
 from tf_coalign.io.tables import Column
 from tf_coalign.tasks.cells import PLACEHOLDERS
 
@@ -46,7 +47,7 @@ class LeakEvidence(ABC):
             elif column.cells == "vectors":
                 found[name] = self.of_vector(column.values[self.rows[: self.screened]])
             elif column.cells == "strings":
-                text = column.values.iloc[self.rows]
+                text = take_text(column.values, self.rows)
                 codes, blank = _categories(text)
                 is_code = column.kind == "category" or repeats_often(codes)
                 found[name] = self.of_categories(codes, blank) if is_code else None
@@ -118,4 +119,6 @@ def _excerpts(text: pd.Series, budget: int) -> list[str]:
     """The first cells that fit the budget. A long one keeps its start and its end."""
     lengths = text.str.len().clip(upper=2 * LONGEST_TEXT).cumsum().to_numpy()
     cells = text.iloc[: max(FEWEST_TEXTS, int(np.searchsorted(lengths, budget)))].str.lower()
-    return [c if len(c) <= 2 * LONGEST_TEXT else f"{c[:LONGEST_TEXT]} {c[-LONGEST_TEXT:]}" for c in cells]
+    return [
+        c if len(c) <= 2 * LONGEST_TEXT else f"{c[:LONGEST_TEXT]} {c[-LONGEST_TEXT:]}" for c in cells.tolist()
+    ]

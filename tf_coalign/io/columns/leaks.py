@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from tf_coalign.io.columns.class_leaks import ClassLeaks
 from tf_coalign.io.columns.leak_evidence import COPY, LeakEvidence
 from tf_coalign.io.columns.number_leaks import NumberLeaks
-from tf_coalign.io.raw_table import listing
+from tf_coalign.io.raw_table import listing, take_text
 from tf_coalign.io.splits import TRAIN, VAL
 from tf_coalign.io.tables import Column, Labels
 from tf_coalign.tasks.cells import PLACEHOLDERS
@@ -81,6 +81,6 @@ class LeakCheck:
 
 def _filled(column: Column, rows: NDArray[np.intp]) -> float:
     if isinstance(column.values, pd.Series):
-        return float(1 - column.values.iloc[rows].str.lower().isin(["", *PLACEHOLDERS]).mean())
+        return float(1 - take_text(column.values, rows).str.lower().isin(["", *PLACEHOLDERS]).mean())
     values = column.values[rows]
     return float(1 - np.isnan(values).mean()) if isinstance(values, np.ndarray) else 1.0

@@ -15,7 +15,7 @@ from tf_coalign.io.columns.numbers import plain_numbers, read_numbers
 from tf_coalign.io.edges.ends import known_ids, tidy_ids
 from tf_coalign.io.formats.arrays import from_adjacency
 from tf_coalign.io.output import unescape
-from tf_coalign.io.raw_table import Cells, RawTable, is_list, is_string, series
+from tf_coalign.io.raw_table import Cells, RawTable, as_cells, is_list, is_string, series
 
 SMALL = 4  # A table of edges may be square by chance if it has no more columns than this.
 SAMPLE_ROWS = 1000
@@ -132,7 +132,7 @@ def _side(size: int, ids: pd.Index) -> Cells | None:
         numbers = pa.chunked_array([np.arange(start, start + size)]).cast(pa.string())
         if ids.isin(series(numbers)).sum() == size:
             return numbers
-    return pa.table({"ids": ids.array})["ids"] if size == len(ids) else None
+    return as_cells(ids) if size == len(ids) else None
 
 
 def _with_ends(table: RawTable, sources: Cells, targets: Cells) -> RawTable:
@@ -163,5 +163,5 @@ def _holds_lists(top: RawTable, source: str, target: str, ids: Sequence[pd.Index
 
 
 def _parts(text: pd.Series) -> pa.Array:
-    inner = pa.table({"text": text.str.strip("[](){} ")})["text"].combine_chunks()
+    inner = as_cells(text.str.strip("[](){} ")).combine_chunks()
     return pc.split_pattern_regex(inner, "[,;|]" if text.str.contains("[,;|]").any() else r"\s+")

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from tf_coalign.errors import InputError
 from tf_coalign.io.columns.dates import DATE
 from tf_coalign.io.columns.infer import FEW_VALUES, IDENTIFIER_NAME
-from tf_coalign.io.raw_table import WHOLE_FLOAT, RawTable, listing, series
+from tf_coalign.io.raw_table import WHOLE_FLOAT, RawTable, as_cells, listing, series
 
 SAMPLE_ROWS = 20_000
 MAX_CANDIDATES = 20
@@ -48,7 +48,7 @@ def tidy_ids(table: RawTable, column: str) -> pd.Series:
 
 def known_ids(cells: pd.Series, ids: pd.Index) -> pd.Index:
     """Those of the cells' values that are ids. The few cells are hashed, and not the many ids."""
-    every = pa.table({"ids": ids.astype("str").array})["ids"]
+    every = as_cells(ids)
     found = every.filter(pc.is_in(every, pa.array(cells.unique(), every.type)))
     return pd.Index(series(found))
 

@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tf_coalign.io.output import is_formula
-from tf_coalign.io.raw_table import WHOLE_FLOAT, Cells, series
+from tf_coalign.io.raw_table import WHOLE_FLOAT, Cells, as_cells, series
+from tf_coalign.io.text_keys import text_keys
 
 # Integer ids index a plain array if it needs at most this many slots for each node.
 SPARE_SLOTS = 16
@@ -25,7 +26,7 @@ class IdLookup:
 
     def __init__(self, name: str, column: str, ids: pd.Index, typed: Cells) -> None:
         self.name, self.column, self.ids = name, column, ids
-        self._cells = pa.table({"ids": ids.array})["ids"]
+        self._cells = as_cells(ids)
         marked = pc.starts_with(typed, "'")
         self.has_bare_formulas = bool(
             pc.any(marked).as_py() and pc.any(pc.and_not(is_formula(typed), marked)).as_py()
@@ -38,12 +39,14 @@ class IdLookup:
         numbers = None if self._numbers is None else _whole_numbers(cells)
         if numbers is not None and self._numbers is not None:
             largest = max(pc.max(numbers).as_py(), pc.max(self._numbers).as_py())
-            if largest > SPARE_SLOTS * len(self._cells):
-                return pd.Index(self._numbers.to_numpy()).get_indexer(numbers.to_numpy()).astype(np.int32)
-            table = np.full(largest + 1, -1, np.int32)
-            table[self._numbers.to_numpy()] = np.arange(len(self._cells))
-            return np.concatenate([pc.take(table, chunk) for chunk in numbers.chunks])
-        return pc.index_in(cells, self._cells.cast(cells.type)).fill_null(-1).to_numpy().copy()
+            if largest <= SPARE_SLOTS * len(self._cells):
+                table = np.full(largest + 1, -1, np.int32)
+                table[self._numbers.to_numpy()] = np.arange(len(self._cells))
+                return np.concatenate([pc.take(table, chunk) for chunk in numbers.chunks])
+        if not len(self._cells) or not self._keys.is_unique:
+            return pc.index_in(cells, self._cells.cast(cells.type)).fill_null(-1).to_numpy().copy()
+        rows = self._keys.get_indexer(text_keys(cells)).astype(np.int32)
+        return np.where(pc.equal(self._cells.take(rows.clip(0)), cells), rows, np.int32(-1))
 
     def find(self, cells: Cells) -> NDArray[np.int32]:
         """`rows`, or else `rows_of_respelled`."""
@@ -63,6 +66,10 @@ class IdLookup:
         whole = text.str.replace(WHOLE_FLOAT, r"\1", regex=True)
         found = np.where(found < 0, pd.Index(ids).get_indexer(whole), found)
         return np.append(ids.index, -1)[found].astype(np.int32)
+
+    @cached_property
+    def _keys(self) -> pd.Index:
+        return pd.Index(text_keys(self._cells))
 
     @cached_property
     def _numbers(self) -> Cells | None:

@@ -109,7 +109,8 @@ def _parse(name: str, body: bytes, dialect: Dialect, start: Start, request: Requ
         )
     width, delimiter = len(start.cells), dialect.delimiter
     try:
-        return dialect.parse(body, width)
+        # Small blocks parse faster. A row that is longer than one goes to the second try.
+        return dialect.parse(body, width, block=max(1 << 20, width << 17))
     except pa.ArrowInvalid:
         odd: list[OddRow] = []
     try:

@@ -29,7 +29,11 @@ class Dialect:
     quoted: bool = True
 
     def parse(
-        self, data: bytes, width: int, on_odd_row: Callable[[OddRow], object] | None = None
+        self,
+        data: bytes,
+        width: int,
+        on_odd_row: Callable[[OddRow], object] | None = None,
+        block: int = BLOCK_BYTES,
     ) -> pa.Table:
         """Every row as strings, blank ones too. One of another width goes to `on_odd_row`, or raises."""
 
@@ -41,7 +45,9 @@ class Dialect:
         return pyarrow.csv.read_csv(
             pa.BufferReader(data),
             # Rows have numbers only when one thread reads them.
-            pyarrow.csv.ReadOptions(column_names=keys, block_size=BLOCK_BYTES, use_threads=not on_odd_row),
+            pyarrow.csv.ReadOptions(
+                column_names=keys, block_size=min(block, BLOCK_BYTES), use_threads=not on_odd_row
+            ),
             pyarrow.csv.ParseOptions(
                 delimiter=self.delimiter,
                 quote_char='"' if quoted else False,

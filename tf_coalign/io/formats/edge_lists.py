@@ -16,7 +16,7 @@ from tf_coalign.errors import InputError
 from tf_coalign.io.formats.frames import from_records
 from tf_coalign.io.formats.header import COMMENT, Row, is_numeral
 from tf_coalign.io.formats.request import Request
-from tf_coalign.io.raw_table import MAX_CELL_BYTES, RawTable
+from tf_coalign.io.raw_table import MAX_CELL_BYTES, RawTable, as_cells
 
 WITH_DICT = r"^(?P<source>[^\s,;]+)[\s,;]+(?P<target>[^\s,;]+)[\s,;]+(?P<data>\{(?:'.*)?\})$"
 NUMPY_SCALAR = re.compile(r"np\.(?:float|u?int|str_)\d*\(([^()]*)\)")
@@ -65,7 +65,7 @@ def is_adjacency_list(rows: Sequence[Row], request: Request) -> bool:
 def read_adjacency_list(name: str, data: bytes, delimiter: str) -> RawTable:
     """Each line is a node, perhaps with a colon, and then its neighbours."""
     lines = _filled_lines(data)
-    text = pa.table({"lines": lines.array})["lines"].combine_chunks()
+    text = as_cells(lines).combine_chunks()
     lists = pc.ascii_split_whitespace(text) if delimiter in " \t" else pc.split_pattern(text, delimiter)
     cells, rows = pc.utf8_trim(pc.list_flatten(lists), ' "'), np.asarray(pc.list_parent_indices(lists))
     starts = np.searchsorted(rows, rows)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from tf_coalign.errors import InputError
 from tf_coalign.io.columns.numbers import read_numbers
 from tf_coalign.io.duplicates import duplicate_groups
+from tf_coalign.io.edges.id_lookup import composed
 from tf_coalign.io.label_cells import label_cells
 from tf_coalign.io.label_options import LabelOptions, find_labels, find_split
 from tf_coalign.io.labels import given_values
@@ -66,13 +67,22 @@ def newer_labels(
 
 def _carry(old: Tables, newer: Tables) -> tuple[Labels, int]:
     """The old label and split of each newer node, by id, and the number of nodes that were found."""
-    found = {t: old.nodes[t].ids.get_indexer(table.ids) for t, table in newer.nodes.items()}
+    found = {t: _old_rows(old.nodes[t].ids, table.ids) for t, table in newer.nodes.items()}
     rows = np.concatenate([np.where(row < 0, -1, row + old.span(t).start) for t, row in found.items()])
     labels = old.labels
     matrix = _pick(labels.matrix, rows)
     return replace(labels, matrix=matrix, split=np.append(labels.split, np.int8(0))[rows]), int(
         (rows >= 0).sum()
     )
+
+
+def _old_rows(old: pd.Index, new: pd.Index) -> NDArray[np.intp]:
+    """Each new id's row in `old`, or -1. Ids without an exact match are compared with composed accents."""
+    rows = old.get_indexer(new)
+    gone = composed(pd.Series(old, dtype="str").drop(rows[rows >= 0])).drop_duplicates(keep=False)
+    found = pd.Index(gone).get_indexer(composed(pd.Series(new[rows < 0], dtype="str")))
+    rows[rows < 0] = np.append(gone.index, -1)[found]
+    return rows
 
 
 def _pick(matrix: Any, rows: NDArray[np.intp], *more: Any) -> Any:

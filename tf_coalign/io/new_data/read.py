@@ -18,12 +18,13 @@ from tf_coalign.io.new_data.edges import open_edges_like
 from tf_coalign.io.new_data.labels import newer_labels
 from tf_coalign.io.node_ids import ROW_NUMBER, RawNodes
 from tf_coalign.io.options import Edges, Key, Names, Nodes, ReadOptions, relation_key
+from tf_coalign.io.output import typed_text
 from tf_coalign.io.raw_table import Cells, listing, series
 from tf_coalign.io.schema import Schema
 from tf_coalign.io.shapes.edge_summaries import DIRECTIONS, EdgeSummaries
 from tf_coalign.io.shapes.implied_nodes import implied_nodes, nodes_named
 from tf_coalign.io.shapes.label_file import join_labels
-from tf_coalign.io.shapes.links import link_edges, link_text
+from tf_coalign.io.shapes.links import link_edges
 from tf_coalign.io.tables import NodeTable, Tables
 
 __all__ = ["NewNodes", "Schema", "read_new", "read_newer"]
@@ -95,7 +96,7 @@ def read_new(
     for name, cells in schema.links.items():
         if (own := relation_key(name)[0]) in raw:
             column = raw[own].sheet.require(cells.column, "that the model was trained on")
-            links[name] = link_text(raw[own].sheet, column).str.strip()
+            links[name] = typed_text(raw[own].sheet, column).str.strip()
     return NewNodes(tables, frames, tuple(notes), links, numbered)
 
 

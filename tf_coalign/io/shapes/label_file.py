@@ -12,7 +12,7 @@ from tf_coalign.errors import InputError
 from tf_coalign.io.formats.sources import open_table
 from tf_coalign.io.node_ids import ROW_NUMBER, RawNodes
 from tf_coalign.io.options import ReadOptions, as_list, require_columns
-from tf_coalign.io.raw_table import Cells, RawTable, listing, plain, series
+from tf_coalign.io.raw_table import Cells, RawTable, as_cells, listing, plain, series
 from tf_coalign.io.shapes.groups import names_type
 from tf_coalign.io.shapes.implied_nodes import nodes_named
 
@@ -153,7 +153,7 @@ def _by_id(
     file: RawNodes, nodes: dict[str, RawNodes], asked: list[str], notes: list[str]
 ) -> dict[str, NDArray[np.intp]]:
     """For each labelled type, each node's row in the labels, or -1."""
-    name, cells = file.sheet.name, pa.table({"ids": file.ids.array})["ids"]
+    name, cells = file.sheet.name, as_cells(file.ids)
     named = [
         t
         for t, raw in nodes.items()

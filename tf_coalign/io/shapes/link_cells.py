@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tf_coalign.io.columns.numbers import is_missing
-from tf_coalign.io.raw_table import series
+from tf_coalign.io.raw_table import as_cells, series
 
 SAMPLE_CELLS = 50_000
 MOSTLY = 0.9
@@ -50,7 +50,7 @@ class LinkCells:
     def values(self, text: pd.Series) -> pd.Series:
         """The values in the cells, indexed by the position of their cell. Missing values are left out."""
         codes, distinct = text.factorize()
-        cells = pa.table({"cells": distinct.array})["cells"].combine_chunks()
+        cells = as_cells(distinct).combine_chunks()
         cells = pc.replace_substring_regex(cells, self.wrapping, "") if self.wrapping else cells
         lists = pc.split_pattern_regex(cells, self.separator or NOWHERE)
         values = series(pc.list_flatten(lists)).str.strip()

@@ -13,8 +13,8 @@ from tf_coalign.io.edges.ends import known_ids
 from tf_coalign.io.edges.read import EdgesFromRows
 from tf_coalign.io.node_ids import RawNodes
 from tf_coalign.io.options import Key, Names, as_list, find_columns
-from tf_coalign.io.output import unescape
-from tf_coalign.io.raw_table import RawTable, is_list, listing, plain, series
+from tf_coalign.io.output import typed_text
+from tf_coalign.io.raw_table import RawTable, is_list, listing, plain
 from tf_coalign.io.shapes.groups import names_type, safe_names, stem
 from tf_coalign.io.shapes.implied_nodes import are_serial_numbers, distinct, usual_spelling
 from tf_coalign.io.shapes.link_cells import BAR, LinkCells
@@ -78,15 +78,10 @@ def open_links(
     return tables
 
 
-def link_text(sheet: RawTable, column: str) -> pd.Series:
-    cells = sheet.text(column)
-    return series(unescape(cells) if sheet.delimiter else cells)
-
-
 def link_edges(nodes: RawNodes, cells: LinkCells) -> EdgesFromRows:
     """An edge from each row to each value in its cell."""
     sheet = nodes.sheet
-    values = cells.values(link_text(sheet, sheet.require(cells.column, "that the model was trained on")))
+    values = cells.values(typed_text(sheet, sheet.require(cells.column, "that the model was trained on")))
     rows = values.index.to_numpy(np.int32)
     table = pa.table({OWN_ROW: nodes.ids.array.take(rows), cells.column: values.array})
     columns = dict(zip(table.column_names, table.columns, strict=True))
@@ -106,7 +101,7 @@ def link_kinds(node_type: str, links: Mapping[Key, EdgesFromRows]) -> dict[str, 
 def _link_cells(sheet: RawTable, column: str) -> LinkCells:
     if is_list(sheet.columns[column].type):
         return LinkCells(column, separator=BAR)
-    return LinkCells.infer(column, link_text(sheet, column))
+    return LinkCells.infer(column, typed_text(sheet, column))
 
 
 def _named_table(columns: list[tuple[str, str]], nodes: Mapping[str, RawNodes]) -> str:

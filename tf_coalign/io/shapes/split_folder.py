@@ -11,9 +11,9 @@ import pyarrow as pa
 from tf_coalign.errors import InputError
 from tf_coalign.io.formats.sources import open_table
 from tf_coalign.io.node_ids import RawNodes
-from tf_coalign.io.raw_table import RawTable, listing, series
+from tf_coalign.io.output import typed_text
+from tf_coalign.io.raw_table import RawTable, as_cells, listing, series
 from tf_coalign.io.shapes.label_file import owners
-from tf_coalign.io.shapes.links import link_text
 
 SPLIT_COLUMN = "(split)"
 FILE_NAMES = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
@@ -73,7 +73,7 @@ def _id_list(path: Path, nodes: Mapping[str, RawNodes], encoding: str | None) ->
             f"{path}: a split's file must be one column of ids, and it has {len(sheet.columns)}."
         )
     column = sheet.find("id") or next(iter(sheet.columns))
-    sheet = replace(sheet, columns={column: pa.table({"ids": link_text(sheet, column).array})["ids"]})
+    sheet = replace(sheet, columns={column: as_cells(typed_text(sheet, column))})
     text = series(sheet.columns[column]).str.strip()
     rows = np.flatnonzero(text != "")
     if len(rows) and not text[rows[0]].isdigit():

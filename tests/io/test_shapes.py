@@ -14,6 +14,8 @@ from tf_coalign.io.raw_table import RawTable
 from tf_coalign.io.read import read_tables
 from tf_coalign.io.shapes.link_cells import LinkCells
 from tf_coalign.io.storage import fingerprint
+from tf_coalign.io.summary import findings
+from tf_coalign.io.tables import Column
 
 ROWS = 24
 Y = list("xy") * (ROWS // 2)
@@ -343,3 +345,9 @@ def test_a_last_row_that_sums_the_others_is_no_node(write, last, count):
     tables = read_tables(write("nodes.csv", "\n".join(["id,y,sales", *rows, last])), label="y")
     assert tables.node_count == count
     assert any("sums the others" in note for note in tables.notes) == (count == 12)
+
+
+def test_findings_name_a_kind_without_its_option():
+    tables = read_tables(pd.DataFrame({"id": ["a", "b"]}), needs_label=False)
+    tables.nodes["node"].columns["title"] = Column("sentence:some/model", pd.Series(["one", "two"]))
+    assert findings(tables)["columns"] == {"title": "sentence"}

@@ -85,8 +85,7 @@ def _holds_ids(sheet: RawTable, column: str, mentioned: Callable[[Cells], bool] 
     if is_list(sheet.columns[column].type):
         return False
     cells, named = sheet.text(column), bool(IDENTIFIER_NAME.search(column))
-    step = len(sheet) // SAMPLE_ROWS + 1
-    sample = RawTable(sheet.name, {column: cells.take(np.arange(0, len(sheet), step))})
+    sample = RawTable(sheet.name, {column: cells}).sample(SAMPLE_ROWS)
     text, kind = series(sample.columns[column]).str.strip(), infer_kind(sample, column)
     whole = kind == "number" and not text.str.contains(r"[.,]\d*[1-9]").any()
     if not named and not whole and (kind not in ("text", "category") or text.str.contains(" ").mean() > 0.5):

@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import Any
 
+from tf_coalign.io.columns.kinds import split_kind
 from tf_coalign.io.shapes.suggestions import suggestions
 from tf_coalign.io.tables import SPLITS, Column, Tables
 
@@ -49,7 +50,7 @@ def findings(tables: Tables) -> dict[str, Any]:
         "nodes": {name: len(table) for name, table in tables.nodes.items()},
         "edges": {relation.key: len(relation.source) for relation in tables.relations},
         "columns": {
-            name if uses[name] == 1 else f"{node_type}.{name}": column.kind.partition(":")[0]
+            name if uses[name] == 1 else f"{node_type}.{name}": split_kind(column.kind)[0]
             for node_type, table in tables.nodes.items()
             for name, column in table.columns.items()
         },

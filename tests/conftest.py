@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -6,6 +7,12 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from tf_coalign.cli import process
+
+# Compiling is most of the tests' time, and their graphs are too small for optimised code to pay.
+os.environ.setdefault("XLA_FLAGS", f"{process.XLA_FLAGS} --xla_backend_optimization_level=0")
+gc.set_threshold(process.COLLECT_EVERY // 5)
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=25, suppress_health_check=list(HealthCheck)

@@ -3,10 +3,10 @@
 No training step touches an edge.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import keras
 import numpy as np
@@ -20,6 +20,7 @@ from tf_coalign.graph.view.plain import blank_view
 from tf_coalign.graph.view.view import Seeds, first_index
 from tf_coalign.layers.bins import PiecewiseLinearBins
 from tf_coalign.models.base import GraphModel, Outputs
+from tf_coalign.models.forest import Forest
 from tf_coalign.models.label_codes import label_codes
 from tf_coalign.models.precomputed_aggregates import (
     Means,
@@ -38,7 +39,7 @@ INPUT_DROPOUT = 0.05
 EDGE_DROPOUT = 0.03
 INPUT_DEVIATION = 0.35  # small, as there are many inputs
 DECAY = 1.0
-BLOCK = 2**15  # rows that go through the networks at once
+BLOCK = 2**13  # rows that go through the networks at once
 MOST_ROWS = 200_000  # training nodes whose aggregates are kept
 RIDGE_ROWS = 50_000
 ESTIMATE_INPUTS = 200  # the network reads the first estimates up to this width. It weighs all of them
@@ -51,6 +52,7 @@ class Rows(NamedTuple):
     estimates: tf.Tensor
     target: Any = None
     weight: Any = None
+    forest: Any = ()  # its logits, if the model has one and these are no training rows
 
 
 class AggregateMLP(GraphModel):
@@ -68,6 +70,7 @@ class AggregateMLP(GraphModel):
 
     Args:
         members: The number of networks, which train on batches of their own and are averaged.
+        forest: The share of a forest of trees, fitted to the same rows, in the logits of a prediction.
         edges: False leaves out all that comes from edges.
 
     Example:
@@ -91,11 +94,12 @@ class AggregateMLP(GraphModel):
         members: int = 4,
         dropout: float = 0.2,
         edges: bool = True,
+        forest: float = 0.0,
         **kwargs: Any,
     ) -> None:
         super().__init__(spec, **{"weight_decay": 0.0, **kwargs})
         check_positive(hidden=hidden, members=members)
-        check_rate(dropout=dropout)
+        check_rate(dropout=dropout, forest=forest)
         task, self.dropout = self.spec.task, dropout
         self.codes = label_codes(task.label_width)
         self.bins, width = PiecewiseLinearBins(self.spec, seed=0, name="bins"), self.codes.shape[1]
@@ -117,33 +121,33 @@ class AggregateMLP(GraphModel):
             start = keras.initializers.RandomUniform(-limit, limit, self.next_seed())
             self.kernels.append(self.add_weight((members, fan_in, fan_out), start, name=f"kernel_{layer}"))
             self.biases.append(self.add_weight((members, 1, fan_out), "zeros", name=f"bias_{layer}"))
+        self.forest_share = self._fixed("forest_share", (), forest)
+        self.forest: Any = Forest(task.label_width, name="forest") if forest else None
         self.decoder = self._fixed("decoder", (width, task.width), self.codes.T @ task.bin_outputs)
 
     def default_optimizer(self, **options: Any) -> keras.Optimizer:
         return super().default_optimizer(weight_decay=DECAY, **options)
 
-    def select(self, edges: bool) -> None:
-        """Switches the edges on or off, without aggregating or compiling again."""
-        self.edges.assign(float(edges))
+    def select(self, options: Mapping[str, Any]) -> None:
+        """Switches to other values of `edges` and `forest`, without aggregating or compiling again."""
+        self.edges.assign(float(options.get("edges", True)))
+        self.forest_share.assign(options.get("forest", 0.0))
+
+    def specialised(self, options: Mapping[str, Any]) -> Self:
+        model = type(self)(self.spec, **{"seed": self.seed, **options})
+        for own, other in zip(model.weights, self.weights, strict=False):  # the forest's come last
+            own.assign(other)
+        return model
 
     def forward(self, graph: GraphView, masks: RandomMasks) -> Outputs:
-        inputs, estimates = graph.prepared[:2] if graph.prepared else self._aggregate(graph)
-        # An isolated node is answered from its own columns. Some training rows practise that.
-        linked = self.edges * tf.sign(inputs[:, :1]) * masks.keep(inputs[:, :1], EDGE_DROPOUT)
-        column, own = tf.range(inputs.shape[1]), self.bins.width + 1 + self.codes.shape[1]
-        read = tf.where(column == 0, self.edges, tf.where(column <= own, 1.0, linked))
-        inputs = (tf.clip_by_value(inputs, self.low, self.high) - self.mean) * self.scale * read
-        last, embedding = self._networks(masks.drop(inputs, INPUT_DROPOUT), masks)
-        logits, gates = last[:, : self.spec.task.width], last[:, self.spec.task.width :]
-        gates += 1 / gates.shape[1]
-        gates *= tf.where(tf.range(gates.shape[1]) < 1, 1.0, linked)
-        if isinstance(estimates, list) and graph.inductive:
-            estimates = tf.stack(estimates, axis=1)
-        if isinstance(estimates, list):  # of a whole graph, where stacking them would double the memory
-            weighed = sum(gates[:, i, None] * estimate for i, estimate in enumerate(estimates))
-        else:
-            weighed = tf.reduce_sum(gates[:, :, None] * estimates, axis=1)
-        return Outputs(logits + tf.matmul(weighed, self.decoder), embedding)
+        if graph.prepared:
+            return Outputs(*self._predict(graph.prepared, masks))
+        inputs, estimates = self._aggregate(graph)
+        parts = [
+            self._predict(self._stacked(inputs[block], [each[block] for each in estimates]), masks)
+            for block in _blocks(inputs)
+        ]
+        return Outputs(*(tf.concat(side, 0) for side in zip(*parts, strict=True)))
 
     def precompute(self, graph: Any, *, training: bool) -> Rows:
         view = view_of(graph, self.spec)
@@ -169,34 +173,36 @@ class AggregateMLP(GraphModel):
             )
         draw = RandomMasks(self.seed, self.optimizer.iterations)
         chosen = draw.integers(self.members * BATCH, rows.inputs.shape[0])
-        rows = Rows(*(tf.gather(part, chosen) for part in rows))
+        rows = Rows(*(tf.gather(part, chosen) for part in rows[:4]))
         return super().train_step(self.view(rows))
 
+    def _predict(self, rows: Rows, masks: RandomMasks) -> tuple[tf.Tensor, tf.Tensor]:
+        """The logits and the embeddings."""
+        # An isolated node is answered from its own columns. Some training rows practise that.
+        degree, width = rows.inputs[:, :1], self.spec.task.width
+        linked = self.edges * tf.sign(degree) * masks.keep(degree, EDGE_DROPOUT)
+        column, own = tf.range(rows.inputs.shape[1]), self.bins.width + 1 + self.codes.shape[1]
+        read = tf.where(column == 0, self.edges, tf.where(column <= own, 1.0, linked))
+        inputs = (tf.clip_by_value(rows.inputs, self.low, self.high) - self.mean) * self.scale * read
+        last, embedding = self._networks(masks.drop(inputs, INPUT_DROPOUT), masks)
+        count = last.shape[1] - width
+        gates = (last[:, width:] + 1 / count) * tf.where(tf.range(count) < 1, 1.0, linked)
+        weighed = tf.reduce_sum(gates[:, :, None] * rows.estimates, axis=1)
+        logits = last[:, :width] + tf.matmul(weighed, self.decoder)
+        if tf.is_tensor(rows.forest):
+            logits += self.forest_share * (rows.forest - logits)
+        return logits, embedding
+
     def _networks(self, inputs: tf.Tensor, masks: RandomMasks) -> tuple[tf.Tensor, tf.Tensor]:
-        """The last and the hidden layer. In training, each member has its own share of the rows."""
-
-        def run(hidden: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-            for kernel, bias in zip(self.kernels[:-1], self.biases, strict=False):
-                hidden = tf.nn.relu(tf.matmul(hidden, kernel) + bias)
-                hidden = tf.reshape(
-                    masks.drop(tf.reshape(hidden, [-1, hidden.shape[2]]), self.dropout), tf.shape(hidden)
-                )
-            return tf.matmul(hidden, self.kernels[-1]) + self.biases[-1], hidden
-
-        if masks.step is not None:
-            parts = run(tf.reshape(inputs, [self.members, BATCH, inputs.shape[1]]))
-            return tf.reshape(parts[0], [-1, parts[0].shape[2]]), tf.reshape(
-                parts[1], [-1, parts[1].shape[2]]
-            )
-        blocks = (
-            [inputs[at : at + BLOCK] for at in range(0, inputs.shape[0], BLOCK)]
-            if inputs.shape[0]
-            else [inputs]
-        )
-        outputs = [
-            (tf.reduce_mean(last, axis=0), hidden[0]) for last, hidden in map(run, (b[None] for b in blocks))
-        ]
-        return tf.concat([last for last, _ in outputs], 0), tf.concat([hidden for _, hidden in outputs], 0)
+        """The last and the hidden layer. In an update, each member has its own share of the rows."""
+        updating = masks.step is not None
+        hidden = tf.reshape(inputs, [self.members, BATCH, inputs.shape[1]]) if updating else inputs[None]
+        for kernel, bias in zip(self.kernels[:-1], self.biases, strict=False):
+            hidden = tf.nn.relu(tf.matmul(hidden, kernel) + bias)
+            if masks.training:
+                hidden = tf.reshape(masks.drop(_flat(hidden), self.dropout), tf.shape(hidden))
+        last = tf.matmul(hidden, self.kernels[-1]) + self.biases[-1]
+        return (_flat(last), _flat(hidden)) if updating else (tf.reduce_mean(last, axis=0), hidden[0])
 
     def _infers_eagerly(self, graph: Any) -> bool:
         return True
@@ -207,8 +213,11 @@ class AggregateMLP(GraphModel):
         )
 
     def _rows(self, graph: GraphView, nodes: Any) -> Rows:
-        inputs, estimates = self._aggregate(graph, lambda values: tf.gather(values, nodes))
-        return Rows(inputs, tf.stack(estimates, axis=1))
+        return self._stacked(*self._aggregate(graph, partial(tf.gather, indices=nodes)))
+
+    def _stacked(self, inputs: tf.Tensor, estimates: list[tf.Tensor]) -> Rows:
+        forest = () if self.forest is None else self.head.outputs_for(self.forest(inputs))
+        return Rows(inputs, tf.stack(estimates, axis=1), forest=forest)
 
     def _aggregate(
         self, graph: GraphView, pick: Pick = lambda values: values
@@ -273,7 +282,12 @@ class AggregateMLP(GraphModel):
         ]:
             variable.assign(reduce(inputs, axis=0))
         self.scale.assign(INPUT_DEVIATION / (tf.math.reduce_std(inputs, axis=0) + 0.03))
-        return Rows(inputs, estimates, *(tf.gather(part, order[kept]) for part in seeds[1:]))
+        rows = Rows(inputs, estimates, *(tf.gather(part, order[kept]) for part in seeds[1:]))
+        if self.forest is not None:
+            self.forest.fit(
+                inputs.numpy(), self.head.histogram(rows.target).numpy(), rows.weight.numpy(), self.seed
+            )
+        return rows
 
     def _fit_ridge(
         self, graph: GraphView, means: Means, nodes: NDArray[Any], fold: NDArray[Any], targets: tf.Tensor
@@ -299,3 +313,13 @@ class AggregateMLP(GraphModel):
         for variable, fit in zip(self.ridge, fits, strict=True):
             variable.assign(fit[:, -1])
         return fits
+
+
+def _blocks(rows: tf.Tensor) -> list[slice]:
+    return (
+        [slice(at, at + BLOCK) for at in range(0, rows.shape[0], BLOCK)] if rows.shape[0] else [slice(None)]
+    )
+
+
+def _flat(by_member: tf.Tensor) -> tf.Tensor:
+    return tf.reshape(by_member, [-1, by_member.shape[2]])

@@ -1,7 +1,7 @@
 """The neighbourhood aggregates that `AggregateMLP` learns from. None of them has a trained weight."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
@@ -82,7 +82,8 @@ def label_aggregates(
     """
     alone, beside, as_neighbour = tf.split(scores, 3, axis=1)
     joint = beside + means.merged.pool(graph.source_states(as_neighbour, "scores"))
-    width, estimates, shares, sent = labels.shape[1], [pick(alone), pick(joint)], [], []
+    width, estimates, shares = labels.shape[1], [pick(alone), pick(joint)], []
+    sent: list[Any] = []
     signal = tf.concat([known * labels + (1 - known) * joint, labels, known], axis=1)
 
     def read(pooled: tf.Tensor, *, with_labels: bool) -> None:
@@ -91,8 +92,8 @@ def label_aggregates(
         shares.append(share)
 
     for hop in range(HOPS):
-        sent.append(graph.source_states(signal, "labels"))
-        signal = means.merged.pool(sent[-1])
+        source = graph.source_states(signal, "labels")
+        sent, signal = [*sent, source][:2], means.merged.pool(source)  # single edge sets read two hops
         read(signal, with_labels=hop < 3)
     for edges, hops in means.apart:
         for hop in hops:

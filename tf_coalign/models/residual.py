@@ -19,6 +19,7 @@ from tf_coalign.models.label_codes import label_codes
 from tf_coalign.ops.random_masks import RandomMasks
 from tf_coalign.tasks.head import has_target
 
+DEGREE_BINS = 8  # of its logarithm
 LABEL_SCALE = 4.0  # so that one label stands out in a mean of normalised states
 HIDDEN_LABELS = 0.3  # the share of training labels that a step predicts. The others are its inputs
 
@@ -32,8 +33,9 @@ def default_depth(spec: GraphSpec) -> int:
 class ResidualGNN(GraphModel):
     """The backbone for targets that depend on a pattern among the neighbours, and not just on their mean.
 
-    Features, their piecewise-linear bins and the degree are projected, and `depth` blocks follow. A training
-    node sends its label to its neighbours in every block. A step hides some of the labels and predicts those.
+    Features, and piecewise-linear bins of them and of the degree, are projected, and `depth` blocks follow. A
+    training node sends its label to its neighbours in every block. A step hides some of the labels and
+    predicts those.
 
     Args:
         depth: The number of `ResidualBlock`s. See `default_depth`.
@@ -63,7 +65,7 @@ class ResidualGNN(GraphModel):
             ResidualBlock(spec, units=hidden, dropout=dropout, seed=self.next_seed(), name=f"block_{i}")
             for i in range(self.depth)
         ]
-        self.kernel_in = self.add_kernel("kernel_in", self.bins.width + 1, hidden)
+        self.kernel_in = self.add_kernel("kernel_in", self.bins.width + DEGREE_BINS, hidden)
         self.kernel_labels = self.add_kernel("kernel_labels", self.codes.shape[1] + 1, hidden)
         self.kernel = self.add_kernel("kernel", hidden, spec.task.width)
         self.kernel.assign(0.3 * self.kernel)
@@ -77,7 +79,9 @@ class ResidualGNN(GraphModel):
 
     def prepare(self, graph: GraphView) -> GraphView:
         degree = tf.math.log1p(graph.adjacency.segment_sum() + graph.omitted)[:, None]
-        inputs = tf.concat([self.bins(graph), degree / 4 - 0.5], axis=1)
+        inputs = tf.concat(
+            [self.bins(graph), tf.clip_by_value(degree - np.arange(DEGREE_BINS), 0.0, 1.0) - 0.5], axis=1
+        )
         labels = tf.concat(
             [self.head.project_histogram(graph.labels, self.codes), has_target(graph.labels)[:, None]], axis=1
         )

@@ -43,6 +43,10 @@ class Head(ABC):
         """`[nodes, task.label_width]`: the histogram that the outputs predict."""
 
     @abstractmethod
+    def outputs_for(self, histogram: tf.Tensor) -> tf.Tensor:
+        """The outputs that predict this histogram: about the inverse of `predicted_histogram`."""
+
+    @abstractmethod
     def consistency_target(self, teacher: tf.Tensor, counted: tf.Tensor, alignment: Any) -> tf.Tensor:
         """What a consistency loss pulls `predicted_histogram` toward.
 

@@ -67,4 +67,5 @@ def _distinct(ranked: Sequence[Trial]) -> list[Trial]:
     place = {
         trial.name: sum(other.stage is trial.stage for other in ranked[:i]) for i, trial in enumerate(ranked)
     }
-    return sorted(ranked, key=lambda trial: place[trial.name])[:MOST_CANDIDATES]
+    kept = [trial for trial in ranked if not (trial.stage.one_member and place[trial.name])]
+    return sorted(kept, key=lambda trial: place[trial.name])[:MOST_CANDIDATES]

@@ -18,6 +18,8 @@ SHARED_STEP_VALUES = 1e6  # up to this size of graph, compiling costs more than 
 LEAST_GAIN = 0.001  # with many labels, a score that creeps up by less has stopped improving
 # The most multiplications in one step of a stage that touches edges, where aggregates can do the job.
 STEP_BUDGET = {"fast": 0.0, "standard": 1.5e9, "best": 3e10}
+FOREST_SHARE = 0.5
+FOREST_CLASSES = 16  # a tree's cost grows with its outputs
 GATHER_COST = 4  # of a number that is sent along an edge, in multiplications
 
 
@@ -60,21 +62,22 @@ def _default(graph: Graph, preset: str) -> list[Stage]:
 
 def _aggregates(spec: GraphSpec, *, has_edges: bool) -> Stage:
     updates = min(max(10 * spec.train_count // BATCH // 30 * 30, AggregateMLP.updates), 3000)
-    summary = "is a small network on each node's own columns"
-    both = [
-        Candidate(
-            "aggregates",
-            f"{summary}, and on its neighbours' columns and labels",
-            updates,
-            {},
-            True,
-        ),
-        Candidate(
-            "own-columns", f"{summary} alone", updates, {"edges": False}, False, baseline_of="aggregates"
-        ),
-    ]
-    candidates = both if has_edges else [replace(both[1], baseline_of=None)]
-    return Stage(AggregateMLP, candidates, {}, updates, max(AggregateMLP.patience, updates // 5), LEAST_GAIN)
+    own = "is a small network on each node's own columns"
+    both = f"{own}, and on its neighbours' columns and labels"
+
+    def candidate(name: str, summary: str, baseline_of: str | None = None, **options: Any) -> Candidate:
+        return Candidate(name, summary, updates, options, options, baseline_of=baseline_of)
+
+    candidates = [candidate("own-columns", f"{own} alone", "aggregates" if has_edges else None, edges=False)]
+    if has_edges:
+        candidates.insert(0, candidate("aggregates", both))
+    shared: dict[str, Any] = {}
+    if any(spec.bins.values()) and has_many_labels(spec) and spec.task.label_width <= FOREST_CLASSES:
+        shared = {"forest": FOREST_SHARE}
+        summary = f"{both if has_edges else own}, averaged with a forest of trees"
+        candidates.append(candidate("aggregates-forest", summary, edges=has_edges, **shared))
+    patience = max(AggregateMLP.patience, updates // 5)
+    return Stage(AggregateMLP, candidates, shared, updates, patience, LEAST_GAIN, one_member=True)
 
 
 def _residual(spec: GraphSpec) -> Stage:

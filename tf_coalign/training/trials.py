@@ -41,6 +41,7 @@ class Stage:
         rung: The updates that each candidate gets at first. Survivors get twice as many, and so on.
         patience: The updates without a gain of `least_gain` after which a candidate has finished.
         needs_edges: Whether it is worth trying only if an earlier stage found that the edges help.
+        one_member: Whether its candidates are so alike that an ensemble should hold only the best.
     """
 
     model: Any
@@ -50,6 +51,7 @@ class Stage:
     patience: int
     least_gain: float = 0.0
     needs_edges: bool = False
+    one_member: bool = False
 
 
 @dataclass

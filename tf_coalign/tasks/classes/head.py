@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 SHARPENING = 0.5  # the temperature of a consistency target
 ALIGNMENT_ROUNDS = 3
+LEAST_SHARE = 0.003  # keeps the logarithm of an empty bin finite
 
 
 @keras.saving.register_keras_serializable(package="tf_coalign")
@@ -106,6 +107,10 @@ class ClassHead(Head):
 
     def metrics(self) -> list[keras.Metric]:
         return [(Accuracy if self.task.exclusive else keras.metrics.BinaryAccuracy)(name="accuracy")]
+
+    def outputs_for(self, histogram: tf.Tensor) -> tf.Tensor:
+        present = tf.math.log(histogram + LEAST_SHARE)
+        return present if self.task.exclusive else present - tf.math.log(1 - histogram + LEAST_SHARE)
 
     def consistency_target(self, teacher: tf.Tensor, counted: tf.Tensor, alignment: Any) -> tf.Tensor:
         """Sharpened probabilities, with ReMixMatch's distribution alignment against a drift to one class."""

@@ -82,6 +82,9 @@ class RegressionHead(Head):
         distance = tf.abs(tf.clip_by_value(outputs, BIN_CENTRES[0], BIN_CENTRES[-1]) - BIN_CENTRES)
         return tf.nn.relu(1 - distance / (BIN_CENTRES[1] - BIN_CENTRES[0]))
 
+    def outputs_for(self, histogram: tf.Tensor) -> tf.Tensor:
+        return tf.matmul(histogram, self.task.bin_outputs)
+
     def consistency_target(self, teacher: tf.Tensor, counted: tf.Tensor, alignment: Any) -> tf.Tensor:
         return self.predicted_histogram(teacher)
 

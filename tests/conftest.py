@@ -13,6 +13,8 @@ from tf_coalign.cli import process
 # Compiling is most of the tests' time, and their graphs are too small for optimised code to pay.
 os.environ.setdefault("XLA_FLAGS", f"{process.XLA_FLAGS} --xla_backend_optimization_level=0")
 gc.set_threshold(process.COLLECT_EVERY // 5)
+# As the command does. A test that calls it would otherwise leave later subprocesses rounding in another way.
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=25, suppress_health_check=list(HealthCheck)
@@ -69,7 +71,7 @@ def fresh_python():
     """Runs Python in a new process, without the variables that importing the package has set in this one."""
 
     def run(*arguments, prefix=(), **variables):
-        ours = ("TF_CPP", "TF_ENABLE", "TF_USE", "TF2_", "TF_CPU", "TF_NUM", "OMP_NUM")
+        ours = ("TF_CPP", "TF_ENABLE", "TF_USE", "TF2_", "TF_CPU", "TF_FORCE", "TF_NUM", "OMP_NUM")
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(ours)}
         return subprocess.run(
             [*prefix, sys.executable, *map(str, arguments)],

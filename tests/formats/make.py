@@ -48,28 +48,29 @@ def store_fitted(folder, graph, model):
 
 
 def store_all(root):
-    store(root / "content", "content", options={"hidden": 8})
-    store(root / "gcn", "gcn", options={"hidden": 8})
-    store(root / "hane", "hane", options={"hidden": 8})
-    graph = store(root / "cogl", "cogl", options={"hidden": 8, "content_units": 4})
-    store_fitted(root / "cogl", graph, coalign.CoGL(graph.spec, hidden=8, content_units=4, seed=0))
-    store(root / "coalign", "coalign")
-    store(root / "mixed", "coalign", options={"recipe": "mixed"})
+    """The models of format 2. Those of `1-models.zip` were stored by this file as it was then."""
+    small = {"hidden": 8}
+    store(root / "gcn", "gcn", options=small)
+    store(root / "residual", "residual", options=small)
     graph = store(root / "sceptical", "coalign", options={"recipe": "sceptical"})
     store_fitted(
         root / "sceptical", graph, coalign.CoAlign(graph.spec, recipe=["blended", "sceptical"], seed=0)
     )
-    papers = with_more_columns(PAPERS[:60])
-    papers["topic"] += np.where(papers["year"] % 2, "|odd", "")
+    papers = with_more_columns(PAPERS[:60]).drop(columns="topic")
+    papers["price"] = np.exp((papers["year"] - 2010) / 4 + papers["title"].str.len() / 20)
+    new = with_more_columns(NEW_PAPERS)
     store(
-        root / "multilabel-doc2vec",
-        "gcn",
+        root / "regression-forest",
+        "aggregates",
         papers=papers,
-        new=with_more_columns(NEW_PAPERS),
-        options={"hidden": 8},
-        kinds={"title": "doc2vec", "era": "category"},
-        directed=True,
+        new=new,
+        options={**small, "forest": 0.5},
+        label="price",
     )
+    runs = [coalign.load_run(root / name / "run") for name in ("residual", "sceptical")]
+    ensemble = coalign.Ensemble(graph.spec, members=[run.model for run in runs], factors=[0.4, 0.6], seed=0)
+    ensemble.save(root / "sceptical" / "ensemble.keras")
+    np.save(root / "sceptical" / "ensemble.npy", ensemble(graph.tensor()))
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import pytest
 import tf_coalign as coalign
 
 MODELS = ("content", "gcn", "cogl", "hane", "coalign", "mixed", "sceptical", "multilabel-doc2vec")
-FIXTURES = {"1": [""], "1-models": MODELS}
+FIXTURES = {"1": [""], "1-models": MODELS, "2-models": ("gcn", "residual", "sceptical", "regression-forest")}
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +52,7 @@ def test_an_export_answers(stored):
     assert_same(answers(stored / "export", stored), stored / "new.csv")
 
 
-@pytest.mark.parametrize("name", ["1-models/cogl", "1-models/sceptical"])
+@pytest.mark.parametrize("name", ["1-models/cogl", "1-models/sceptical", "2-models/sceptical"])
 def test_a_keras_file_predicts_and_fits_on(unpacked, name):
     folder = unpacked / name
     model, graph = keras.saving.load_model(folder / "fitted.keras"), coalign.load_run(folder / "run").graph
@@ -61,3 +61,9 @@ def test_a_keras_file_predicts_and_fits_on(unpacked, name):
     model.run_eagerly, model.jit_compile = True, False
     model.train_on_batch(graph.tensor("train"))
     assert int(model.optimizer.iterations) > 20
+
+
+def test_an_ensemble_predicts(unpacked):
+    folder = unpacked / "2-models/sceptical"
+    model, graph = keras.saving.load_model(folder / "ensemble.keras"), coalign.load_run(folder / "run").graph
+    np.testing.assert_allclose(model(graph.tensor()), np.load(folder / "ensemble.npy"), atol=1e-5)

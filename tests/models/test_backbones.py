@@ -6,6 +6,7 @@ import keras
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from sklearn.ensemble import ExtraTreesRegressor
 
 import tf_coalign as coalign
 from tests import reference as ref
@@ -13,6 +14,7 @@ from tests.serving.checks import assert_served_as_inside
 from tests.small_graphs import TASKS, plain_graph, task_graph, task_tables, typed_graph
 from tf_coalign.graph.view import view_of
 from tf_coalign.models import ridge
+from tf_coalign.models.forest import Forest
 from tf_coalign.ops.random_masks import RandomMasks
 
 
@@ -25,6 +27,7 @@ def with_another_label(graph, node):
 @pytest.mark.parametrize("sparse", [True, False])
 def test_cross_fitted_ridge_is_one_ridge_regression_for_each_fit(monkeypatch, sparse):
     monkeypatch.setattr(ridge, "STEPS", 60)  # to convergence
+    monkeypatch.setattr(ridge, "PENALTIES", (2.0,))
     rng = np.random.default_rng(0)
     lefts = [
         sp.random_array((30, 40), density=0.1, format="csr", dtype=np.float32, rng=rng) for _ in range(2)
@@ -38,8 +41,29 @@ def test_cross_fitted_ridge_is_one_ridge_regression_for_each_fit(monkeypatch, sp
     design = np.hstack([ref.dense(a) @ x for a, x in zip(lefts, features, strict=True)])
     for fit, rows in enumerate(included.T):
         x = design[rows]
-        expected = np.linalg.solve(x.T @ x + ridge.PENALTY * np.eye(8), x.T @ targets[rows])
+        expected = np.linalg.solve(x.T @ x + 2 * np.eye(8), x.T @ targets[rows])
         np.testing.assert_allclose(found[:, fit], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(("signal", "shrinks"), [(0.0, True), (3.0, False)])
+def test_the_ridge_penalty_follows_the_error_on_left_out_rows(signal, shrinks):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(200, 100)).astype(np.float32) / 10
+    targets = (signal * x @ rng.normal(size=(100, 1)) + rng.normal(size=(200, 1)) / 3).astype(np.float32)
+    block = ridge.Product(sp.eye_array(200, dtype=np.float32, format="csr"), x)
+    (weights,) = ridge.cross_fitted_ridge([block], targets, (np.arange(200) % 5)[:, None] != np.arange(6))
+    middling = np.linalg.solve(x.T @ x + 2 * np.eye(100), x.T @ targets)
+    assert (np.linalg.norm(weights[:, -1]) < np.linalg.norm(middling)) == shrinks
+
+
+def test_the_forest_gives_the_mean_of_the_leaves_that_a_row_reaches(monkeypatch):
+    fitted, fit = [], ExtraTreesRegressor.fit
+    monkeypatch.setattr(ExtraTreesRegressor, "fit", lambda *given: fitted.append(fit(*given)) or fitted[0])
+    rng = np.random.default_rng(0)
+    x, new = rng.normal(size=(2, 300, 6)).astype(np.float32)
+    forest = Forest(2)
+    forest.fit(x, np.c_[x[:, 0] > 0, x[:, 1] * x[:, 2]], np.ones(300), seed=0)
+    np.testing.assert_allclose(forest(new), fitted[0].predict(new), atol=1e-5)
 
 
 @pytest.mark.parametrize("make", [plain_graph, typed_graph])

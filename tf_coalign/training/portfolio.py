@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from tf_coalign.graph.graph import Graph
+from tf_coalign.graph.quantile_bins import NARROW
 from tf_coalign.graph.spec import GraphSpec
 from tf_coalign.models.aggregate_mlp import BATCH, AggregateMLP
 from tf_coalign.models.coalign import CoAlign
@@ -55,7 +56,9 @@ def _default(graph: Graph, preset: str) -> list[Stage]:
     found, budget = [_aggregates(spec, has_edges=has_edges)], STEP_BUDGET[preset]
     if many and has_edges and _residual_cost(graph) <= budget:
         found.append(_residual(spec))
-    if preset != "fast" and (not many or _smoothing_cost(graph) <= budget):
+    # With many labels on plain tables, the two backbones that bin numbers leave CoAlign nothing to add.
+    wide = any(spec.widths[name] > len(spec.bins[name]) + NARROW for name in spec.bins)
+    if preset != "fast" and (not many or ((wide or preset == "best") and _smoothing_cost(graph) <= budget)):
         found += _smoothing(graph, suitable_recipes(spec, all_of_them=preset == "best"), {}, refine=True)
     return found
 

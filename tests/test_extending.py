@@ -42,6 +42,12 @@ class Linear(coalign.GraphModel):
         return self.activity(self.dense(self.project(graph)))
 
 
+@pytest.fixture(autouse=True)
+def _this_files_sage(monkeypatch):
+    """Keras finds a class by its name, and the manual's examples define another `Sage`."""
+    monkeypatch.setitem(keras.saving.get_custom_objects(), "Custom>Sage", Sage)
+
+
 @pytest.mark.parametrize("task", TASKS)
 def test_a_subclass_fits_saves_and_trains_on_as_an_instance(task, tmp_path, eager):
     graph = task_graph(task)

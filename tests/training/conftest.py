@@ -28,7 +28,7 @@ def papers():
 @pytest.fixture
 def short_epochs(monkeypatch):
     """Validates after every second update."""
-    for module in ("fitting", "plan"):
+    for module in ("fit_trials", "plan"):
         monkeypatch.setattr(f"tf_coalign.training.{module}.STEPS_PER_EXECUTION", 2)
     for name in MODELS:
         monkeypatch.setattr(model_class(name), "updates_per_epoch", 2)

@@ -222,4 +222,4 @@ def test_an_exports_variables_stay_on_the_host(example_graph, tmp_path):
     version = coalign.export(coalign.GCN(example_graph.spec), example_graph, tmp_path)
     saved = saved_model_pb2.SavedModel.FromString((version / "saved_model.pb").read_bytes())
     handles = [node for node in saved.meta_graphs[0].graph_def.node if node.op == "VarHandleOp"]
-    assert {node.device for node in handles} == {"/device:CPU:0"}
+    assert {node.device for node in handles} == {"/job:localhost/replica:0/task:0/device:CPU:0"}

@@ -5,6 +5,7 @@ These compile once for each shape instead.
 """
 
 from collections.abc import Callable
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -40,7 +41,8 @@ def over_resident(function: Callable[[Any], Any], wrap: Callable[..., Any]) -> C
 
         found = next((made for known, made in compiled_for if known is spec or known == spec), None)
         if found is None:
-            compiled_for.append((spec, found := wrap(unpacked)))
+            # As a partial, or TensorFlow would take every model's function for one that keeps retracing.
+            compiled_for.append((spec, found := wrap(partial(unpacked))))
         return found(*resident.tensors)
 
     return run

@@ -40,8 +40,10 @@ def export(model: GraphModel, graph: Graph, folder: str | Path) -> Path:
     signatures = stored.signatures()
 
     def write(draft: Path) -> None:
+        # A worker's devices have the name of its job, which no server would have.
+        policy = "save_variable_devices" if stored.json.device.startswith("/job:localhost/") else None
         options = tf.saved_model.SaveOptions(
-            experimental_custom_gradients=False, experimental_variable_policy="save_variable_devices"
+            experimental_custom_gradients=False, experimental_variable_policy=policy
         )
         tf.saved_model.save(_holder(signatures), draft, signatures, options)
         (draft / EXTRAS).mkdir()

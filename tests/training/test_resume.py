@@ -71,7 +71,7 @@ def test_ctrl_c_keeps_the_best_model_and_resumes(example_graph, tmp_path, monkey
 @pytest.mark.usefixtures("eager", "short_epochs")
 def test_a_search_over_two_stages_resumes_after_any_epoch(example_graph, tmp_path, monkeypatch):
     """One run is interrupted after every epoch, so no epoch may be lost or trained twice."""
-    aggregates = [Candidate(f"edges={on}", "is", 4, {"edges": on}, on) for on in (True, False)]
+    aggregates = [Candidate(f"edges={on}", "is", 4, {"edges": on}, {"edges": on}) for on in (True, False)]
     recipes = [Candidate(one.name, "is", 6, {"recipe": one}, one) for one in (NEAR, OWN)]
     stages = [
         Stage(coalign.AggregateMLP, aggregates, {}, rung=2, patience=9),

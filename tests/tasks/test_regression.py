@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from tf_coalign.tasks import Regression, task_from_config
-from tf_coalign.tasks.inference import is_quantity
+from tf_coalign.tasks.detect_task import is_quantity
 from tf_coalign.tasks.regression.regression import BIN_CENTRES, FURTHEST
 
 TRAIN, VAL, TEST = slice(3000), slice(3000, 6000), slice(6000, None)

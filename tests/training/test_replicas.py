@@ -14,6 +14,7 @@ from tf_coalign.training.distribution import default_strategy
 CHECKS = Path(__file__).with_name("on_replicas.py")
 # Workers listen on every interface, so they get a network of their own that has only the loopback.
 ISOLATED = ["unshare", "--map-root-user", "--net", "sh", "-c"]
+AS_THE_COMMAND = {"TF_ENABLE_ONEDNN_OPTS": "0"}  # oneDNN would round the uninterrupted run in another way
 TWO_WORKERS = """
 ip link set lo up
 for task in 0 1; do
@@ -37,7 +38,7 @@ def test_two_workers_resume_after_one_is_killed(fresh_python, example_files, tmp
 
     def on_both(*arguments):
         prefix = [*ISOLATED, TWO_WORKERS, "sh"]
-        fresh_python(*arguments, prefix=prefix, LOGS=str(tmp_path), no_proxy="127.0.0.1")
+        fresh_python(*arguments, prefix=prefix, LOGS=str(tmp_path), no_proxy="127.0.0.1", **AS_THE_COMMAND)
         return [
             [(tmp_path / f"{task}.{part}").read_text() for task in (0, 1)] for part in ("code", "out", "err")
         ]

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from tf_coalign.io.label_options import MATRIX_LABEL, LabelOptions
 from tf_coalign.io.output import typed_text
 from tf_coalign.io.raw_table import RawTable, is_list, series
-from tf_coalign.tasks.cells import ITEM_BREAK, NO, PLACEHOLDERS, YES, Cells, among
+from tf_coalign.tasks.raw_targets import ITEM_BREAK, NO, PLACEHOLDERS, YES, Cells, among
 
 QUOTED = r"""('[^']*'|"[^"]*")"""
 SAVED_LIST = rf"\[({QUOTED}(,?\s*{QUOTED})*)?\]"  # how pandas writes a list or an array of strings

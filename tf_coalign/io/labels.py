@@ -17,7 +17,7 @@ from tf_coalign.io.splits import TRAIN, VAL, build_labels, stratified_split, tim
 from tf_coalign.io.tables import Labels
 from tf_coalign.io.targets import ParsedTargets, TargetReader
 from tf_coalign.tasks import MultiLabel, Regression
-from tf_coalign.tasks.inference import MAX_CLASSES
+from tf_coalign.tasks.detect_task import MAX_CLASSES
 
 
 def read_labels(

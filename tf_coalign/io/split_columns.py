@@ -11,7 +11,7 @@ from tf_coalign.io.columns.infer import infer_kind
 from tf_coalign.io.columns.numbers import read_numbers
 from tf_coalign.io.raw_table import RawTable, plain, series
 from tf_coalign.io.splits import TEST, TRAIN, VAL
-from tf_coalign.tasks.cells import NO, YES, among
+from tf_coalign.tasks.raw_targets import NO, YES, among
 
 SPLIT_WORDS = {
     "": 0,

@@ -16,9 +16,9 @@ from tf_coalign.io.label_options import ARRAY_LABEL, MATRIX_LABEL, LabelOptions
 from tf_coalign.io.raw_table import RawTable, as_cells, listing, series
 from tf_coalign.tasks import Classification, MultiLabel, Regression
 from tf_coalign.tasks.base import Targets
-from tf_coalign.tasks.cells import ITEM_BREAK, PLACEHOLDERS, Cells, among, is_meant
 from tf_coalign.tasks.classes.parsing import find_separator, parse_classes
-from tf_coalign.tasks.inference import MAX_CLASSES, doubt, is_quantity
+from tf_coalign.tasks.detect_task import MAX_CLASSES, doubt, is_quantity
+from tf_coalign.tasks.raw_targets import ITEM_BREAK, PLACEHOLDERS, Cells, among, is_meant
 
 
 @dataclass(frozen=True)

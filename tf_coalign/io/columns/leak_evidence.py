@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tf_coalign.io.raw_table import take_text
 from tf_coalign.io.tables import Column
-from tf_coalign.tasks.cells import PLACEHOLDERS
+from tf_coalign.tasks.raw_targets import PLACEHOLDERS
 
 COPY = "it is a copy of the label"
 SAMPLE_ROWS = 20_000

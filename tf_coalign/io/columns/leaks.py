@@ -14,7 +14,7 @@ from tf_coalign.io.columns.number_leaks import NumberLeaks
 from tf_coalign.io.raw_table import listing, take_text
 from tf_coalign.io.splits import TRAIN, VAL
 from tf_coalign.io.tables import Column, Labels
-from tf_coalign.tasks.cells import PLACEHOLDERS
+from tf_coalign.tasks.raw_targets import PLACEHOLDERS
 from tf_coalign.tasks.strata import has_target
 
 FEWEST_UNLABELLED = 3

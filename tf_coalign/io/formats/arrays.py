@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from tf_coalign.arrays import row_blocks
 from tf_coalign.errors import InputError
 from tf_coalign.io.formats.frames import from_frame
-from tf_coalign.io.formats.request import Request
+from tf_coalign.io.formats.read_options import Request
 from tf_coalign.io.raw_table import RawTable, name_columns
 
 

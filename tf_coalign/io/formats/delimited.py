@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from tf_coalign.errors import InputError
 from tf_coalign.io.formats import edge_lists
-from tf_coalign.io.formats.content import format_suffix, line_at, read_utf8
+from tf_coalign.io.formats.decoding import format_suffix, line_at, read_utf8
 from tf_coalign.io.formats.dialect import Dialect, OddRow, row_lines, sniff
 from tf_coalign.io.formats.header import SAMPLE_ROWS, Start, find_start, used_width
-from tf_coalign.io.formats.request import Request
+from tf_coalign.io.formats.read_options import Request
 from tf_coalign.io.raw_table import MAX_CELL_BYTES, MAX_COLUMNS, Cells, RawTable, check_width, name_columns
 
 SAMPLE_BYTES = 1 << 16

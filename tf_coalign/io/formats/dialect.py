@@ -11,7 +11,7 @@ import pyarrow.csv
 from numpy.typing import NDArray
 
 from tf_coalign.io.formats.header import COMMENT, Row, is_numeral, used_width, usual_width
-from tf_coalign.io.formats.request import Request
+from tf_coalign.io.formats.read_options import Request
 from tf_coalign.io.raw_table import MAX_COLUMNS
 
 DELIMITERS = "\t;,|"  # The earlier wins a tie: `1,5;2,5` is two numbers.

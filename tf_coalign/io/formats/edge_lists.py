@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from tf_coalign.errors import InputError
 from tf_coalign.io.formats.frames import from_records
 from tf_coalign.io.formats.header import COMMENT, Row, is_numeral
-from tf_coalign.io.formats.request import Request
+from tf_coalign.io.formats.read_options import Request
 from tf_coalign.io.raw_table import MAX_CELL_BYTES, RawTable, as_cells
 
 WITH_DICT = r"^(?P<source>[^\s,;]+)[\s,;]+(?P<target>[^\s,;]+)[\s,;]+(?P<data>\{(?:'.*)?\})$"

@@ -20,7 +20,7 @@ from tf_coalign.errors import InputError
 from tf_coalign.io.formats.frames import to_cells
 from tf_coalign.io.formats.header import SAMPLE_ROWS, Row, find_start
 from tf_coalign.io.formats.limits import allowed_bytes, check_archive
-from tf_coalign.io.formats.request import Request
+from tf_coalign.io.formats.read_options import Request
 from tf_coalign.io.raw_table import RawTable, name_columns
 
 CELL_BYTES = 32  # what the library takes for each cell of a sheet's rectangle, filled or not

@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from tf_coalign.errors import InputError
-from tf_coalign.io.formats.content import format_suffix, read_bytes
-from tf_coalign.io.formats.request import Request
+from tf_coalign.io.formats.decoding import format_suffix, read_bytes
+from tf_coalign.io.formats.read_options import Request
 from tf_coalign.io.raw_table import Cells, RawTable, listing
 
 NO_VALUE = "__HIVE_DEFAULT_PARTITION__"

@@ -10,10 +10,10 @@ from xml.parsers import expat
 import networkx as nx
 
 from tf_coalign.errors import InputError
-from tf_coalign.io.formats.content import read_bytes, read_utf8
+from tf_coalign.io.formats.decoding import read_bytes, read_utf8
 from tf_coalign.io.formats.frames import from_records
 from tf_coalign.io.formats.limits import check_brackets, check_nesting
-from tf_coalign.io.formats.request import Request
+from tf_coalign.io.formats.read_options import Request
 from tf_coalign.io.raw_table import RawTable
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tf_coalign.io.formats.request import Request
+from tf_coalign.io.formats.read_options import Request
 from tf_coalign.io.raw_table import MISSING, plain
 
 SAMPLE_ROWS = 100

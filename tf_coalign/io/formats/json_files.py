@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from tf_coalign.errors import InputError
-from tf_coalign.io.formats.content import format_suffix, read_utf8
+from tf_coalign.io.formats.decoding import format_suffix, read_utf8
 from tf_coalign.io.formats.frames import from_records
 from tf_coalign.io.formats.limits import check_brackets
-from tf_coalign.io.formats.request import PART_NAMES, Request
+from tf_coalign.io.formats.read_options import PART_NAMES, Request
 from tf_coalign.io.raw_table import RawTable, plain
 
 NEXT_VALUE = re.compile(r"\S")

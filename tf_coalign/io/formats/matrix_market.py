@@ -6,9 +6,9 @@ from pathlib import Path
 import scipy.io
 
 from tf_coalign.io.formats.arrays import from_array
-from tf_coalign.io.formats.content import read_bytes
+from tf_coalign.io.formats.decoding import read_bytes
 from tf_coalign.io.formats.limits import check_growth
-from tf_coalign.io.formats.request import Request
+from tf_coalign.io.formats.read_options import Request
 from tf_coalign.io.raw_table import RawTable
 
 

@@ -10,7 +10,7 @@ from tf_coalign.arrays import LARGE_BYTES
 from tf_coalign.errors import InputError
 from tf_coalign.io.formats.arrays import from_array
 from tf_coalign.io.formats.limits import check_archive, check_growth
-from tf_coalign.io.formats.request import Request
+from tf_coalign.io.formats.read_options import Request
 from tf_coalign.io.raw_table import RawTable
 
 

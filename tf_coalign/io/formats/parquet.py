@@ -8,7 +8,7 @@ import pyarrow.parquet
 
 from tf_coalign.io.formats.frames import from_frame
 from tf_coalign.io.formats.limits import check_growth
-from tf_coalign.io.formats.request import Request
+from tf_coalign.io.formats.read_options import Request
 from tf_coalign.io.raw_table import RawTable
 
 

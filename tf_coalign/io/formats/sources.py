@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from tf_coalign.errors import InputError
 from tf_coalign.io.formats.arrays import from_array
-from tf_coalign.io.formats.content import format_suffix
+from tf_coalign.io.formats.decoding import format_suffix
 from tf_coalign.io.formats.delimited import read_delimited
 from tf_coalign.io.formats.excel import read_excel
 from tf_coalign.io.formats.folders import read_folder
@@ -25,7 +25,7 @@ from tf_coalign.io.formats.json_files import is_node_link, read_json
 from tf_coalign.io.formats.matrix_market import read_matrix_market
 from tf_coalign.io.formats.numpy_files import read_numpy
 from tf_coalign.io.formats.parquet import read_parquet
-from tf_coalign.io.formats.request import PART_MARK, Request
+from tf_coalign.io.formats.read_options import PART_MARK, Request
 from tf_coalign.io.raw_table import MAX_CELL_BYTES, RawTable, is_string
 
 type Source = str | os.PathLike[str] | pd.DataFrame | NDArray[Any] | sp.sparray | sp.spmatrix | nx.Graph

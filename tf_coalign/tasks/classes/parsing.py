@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from tf_coalign.tasks.cells import ITEM_BREAK, NO, YES, Cells
 from tf_coalign.tasks.classes.base import LABEL_SEPARATOR
+from tf_coalign.tasks.raw_targets import ITEM_BREAK, NO, YES, Cells
 
 SEPARATORS = (LABEL_SEPARATOR, ";", ",")
 SEVERAL_CELLS = 3  # or fewer, if they are a tenth of all

@@ -91,7 +91,8 @@ def only_tracing(monkeypatch):
     call = Function.__call__
 
     def trace(function, *arguments, **options):
-        if not (tf.executing_eagerly() and function.python_function.__module__.startswith("tf_coalign")):
+        inner = getattr(function.python_function, "func", function.python_function)  # of a partial
+        if not (tf.executing_eagerly() and inner.__module__.startswith("tf_coalign")):
             return call(function, *arguments, **options)
         outputs = function.get_concrete_function(*arguments, **options).structured_outputs
         return tf.nest.map_structure(lambda x: x if x is None else tf.ones(x.shape, x.dtype), outputs)

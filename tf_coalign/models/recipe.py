@@ -63,10 +63,6 @@ class Recipe:
     decay: float = 1.0
     length: float = 0.0
 
-    @property
-    def uses_edges(self) -> bool:
-        return bool(self.mixer) or (self.gamma < 1 and any([*self.first_hops[1:], *self.second_hops[1:]]))
-
 
 PLAIN = Recipe(
     "plain", "is a plain GCN, which trusts every edge",
